@@ -1,0 +1,26 @@
+"""The game: scenarios, the batched rules, and their PettingZoo faces."""
+
+import pettingzoo
+
+from envs import dynamic_onecommon_v0, onecommon_v0
+from envs.config import DYNAMIC, STATIC, Config
+from envs.errors import InputError
+from envs.generator import generate_scenario
+from envs.rules import Games
+from envs.scenario import Scenario
+
+__all__ = [
+    "DYNAMIC",
+    "STATIC",
+    "Config",
+    "Games",
+    "InputError",
+    "Scenario",
+    "dynamic_onecommon_v0",
+    "generate_scenario",
+    "onecommon_v0",
+]
+
+for _name in ("dynamic_onecommon", "onecommon"):
+    pettingzoo.register("aec", f"commonground/{_name}-v0", f"envs.{_name}_v0:env")
+    pettingzoo.register("parallel", f"commonground/{_name}-v0", f"envs.{_name}_v0:parallel_env")

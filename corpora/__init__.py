@@ -1,0 +1,1 @@
+"""Files in, typed records out, and back: one module a format."""

@@ -1,0 +1,56 @@
+"""How every command starts, and how it reports bad input: one line and a non-zero exit."""
+
+import contextlib
+import io
+import itertools
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tyro
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.text import Text
+
+from envs.errors import InputError
+
+
+def run_command(options: Any, main: Callable[[Any], object], argv: Sequence[str] | None = None) -> None:
+    """Parse `options` (a dataclass, or a union of them for subcommands) from the command line and run `main`."""
+    try:
+        main(_parse(options, argv))
+    except InputError as error:
+        sys.exit(f"error: {' '.join(str(error).splitlines())}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        sys.exit(130)
+
+
+def _parse(options: Any, argv: Sequence[str] | None) -> Any:
+    complaint = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(complaint):
+            return tyro.cli(options, args=argv, config=(tyro.conf.FlagCreatePairsOff,))
+    except SystemExit as stop:
+        if not stop.code:
+            raise
+        # tyro draws a box whose first section is the cause.
+        rows = [row.strip("│| ") for row in Text.from_ansi(complaint.getvalue()).plain.splitlines()[1:]]
+        cause = " ".join(itertools.takewhile(lambda row: not row.startswith(("─", "╰", "--" * 3)), rows))
+        raise InputError(f"{' '.join(cause.split())} (see --help)") from None
+
+
+def require_at_least(minimum: float, **flags: float | None) -> None:
+    """Refuse any given flag that is below `minimum` or not finite."""
+    for name, value in flags.items():
+        if value is not None and not minimum <= value < float("inf"):
+            raise InputError(f"--{name.replace('_', '-')} must be a number from {minimum} up, not {value}")
+
+
+def progress_bar(show: bool = True) -> Progress:
+    """A bar on stderr, so that stdout holds results alone."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    return Progress(*columns, console=console, transient=True, disable=not (show and console.is_terminal))

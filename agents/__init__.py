@@ -1,0 +1,1 @@
+"""Models and players, and the grounding encoders that they share."""

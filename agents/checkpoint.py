@@ -1,0 +1,70 @@
+"""The one checkpoint format: a folder with `model.json` and `weights.safetensors`. Loading runs no code."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import safetensors.torch
+import torch
+from torch import nn
+
+from corpora.files import read_text, replacing
+from envs.errors import InputError
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
+
+Settings = TypeVar("Settings")
+Model = TypeVar("Model", bound=nn.Module)
+
+
+class _Description(msgspec.Struct):
+    format: int
+    kind: str
+    settings: msgspec.Raw
+
+
+def save_checkpoint(folder: Path, kind: str, settings: Any, model: nn.Module) -> None:
+    """`settings` is the dataclass or struct that `model` is built from. Each file is replaced whole or not at all."""
+    description = _Description(FORMAT, kind, msgspec.Raw(msgspec.json.encode(settings)))
+    with replacing(folder / DESCRIPTION) as partial:
+        partial.write_bytes(msgspec.json.format(msgspec.json.encode(description), indent=1) + b"\n")
+    save_tensors(folder / WEIGHTS, model.state_dict())
+
+
+def load_checkpoint(path: Path, kind: str, settings: type[Settings], build: Callable[[Settings], Model]) -> Model:
+    """Build a model from the checkpoint's settings and fill it. `path` is the folder or either file in it."""
+    folder = path.parent if path.name in (DESCRIPTION, WEIGHTS) else path
+    if not (folder / DESCRIPTION).is_file():
+        raise InputError(f"{path}: not a checkpoint, which is a folder with {DESCRIPTION} and {WEIGHTS}")
+    try:
+        description = msgspec.json.decode(read_text(folder / DESCRIPTION), type=_Description)
+        if description.format > FORMAT:
+            raise InputError(f"{folder}: checkpoint format {description.format} is newer than this version's {FORMAT}")
+        if description.kind != kind:
+            raise InputError(f"{folder}: a '{description.kind}' checkpoint, where a '{kind}' one is needed")
+        model = build(msgspec.json.decode(description.settings, type=settings))
+    except (msgspec.DecodeError, RuntimeError) as error:
+        raise InputError(f"{folder / DESCRIPTION}: not a model's description: {error}") from None
+    weights, _ = load_tensors(folder / WEIGHTS)
+    if {name: tensor.shape for name, tensor in weights.items()} != {n: t.shape for n, t in model.state_dict().items()}:
+        raise InputError(f"{folder / WEIGHTS}: these weights are not those of the model in {DESCRIPTION}")
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise InputError(f"{folder / WEIGHTS}: some weights are NaN or infinite")
+    model.load_state_dict(weights)
+    return model.eval()
+
+
+def save_tensors(path: Path, tensors: dict[str, torch.Tensor], notes: dict[str, str] | None = None) -> None:
+    apart = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    with replacing(path) as partial:
+        partial.write_bytes(safetensors.torch.save(apart, notes))
+
+
+def load_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            return {name: file.get_tensor(name).clone() for name in list(file.keys())}, file.metadata() or {}
+    except (safetensors.SafetensorError, FileNotFoundError) as error:
+        raise InputError(f"{path}: missing, cut, or not a safetensors file ({error})") from None

@@ -1,0 +1,53 @@
+"""Choosing where tensors live, and joining the other ranks under torchrun."""
+
+import contextlib
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+
+import torch
+import torch.distributed as dist
+
+from envs.errors import InputError
+
+
+def choose_device(name: str | None = None) -> torch.device:
+    """The named device, or CUDA when present (this rank's GPU under torchrun), or the CPU."""
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+        if device.type == "cuda" and device.index is None:
+            device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"--device {name} cannot be used: {str(error).splitlines()[0][:120]}") from None
+    return device
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the kernel, which faults it in again at the next step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 1 << 29)
+        libc.mallopt(mmap_threshold, 1 << 25)
+
+
+def rank_and_world() -> tuple[int, int]:
+    return (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+
+
+@contextlib.contextmanager
+def joined_ranks(device: torch.device) -> Iterator[None]:
+    """Be part of torchrun's process group, if torchrun started this process."""
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or dist.is_initialized():
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    dist.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        dist.destroy_process_group()

@@ -1,0 +1,1 @@
+"""Players of the dot game: GRU, scripted and baseline."""

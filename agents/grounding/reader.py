@@ -1,0 +1,94 @@
+"""Reading text once for each entity, so that every word leaves evidence on every entity.
+
+Tensors here are time first: (words, batch, ...).
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+class _Scan(torch.autograd.Function):
+    """state[t] = keep[t] * state[t - 1] + (1 - keep[t]) * new[t], in one operation a step each way."""
+
+    @staticmethod
+    def forward(context: Any, keep: Tensor, new: Tensor, start: Tensor, backwards: bool) -> Tensor:
+        padded = new.new_empty(len(new) + 1, *new.shape[1:])
+        before, after = (padded[1:], padded[:-1]) if backwards else (padded[:-1], padded[1:])
+        padded[-1 if backwards else 0] = start
+        steps = list(zip(new, before, keep, after, strict=True))
+        for candidate, previous, share, state in reversed(steps) if backwards else steps:
+            torch.lerp(candidate, previous, share, out=state)
+        context.save_for_backward(keep, new, before)
+        context.backwards = backwards
+        return after
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:  # type: ignore[override]
+        keep, new, before = context.saved_tensors
+        total = gradient.clone(memory_format=torch.contiguous_format)
+        steps = list(zip(total, keep, strict=True))
+        if not context.backwards:
+            steps.reverse()
+        for (later, share), (earlier, _) in zip(steps, steps[1:], strict=False):
+            earlier.addcmul_(later, share)
+        return (before - new).mul_(total), total.addcmul(total, keep, value=-1), None, None
+
+
+class GatedScan(nn.Module):
+    """A GRU cut down to an update gate that sees only the input, so that no matrix product waits for a step."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.gate, self.candidate = nn.Linear(inputs, width), nn.Linear(inputs, width)
+        self.gate.bias.data.copy_(torch.linspace(-1, 4, width))  # memories from a word to a dialogue long
+
+    def forward(self, inputs: Tensor, start: Tensor | None = None) -> Tensor:
+        """Left to right, from the state `start`."""
+        new = self.candidate(inputs)
+        return _Scan.apply(self.gate(inputs).sigmoid_(), new, new.new_zeros(()) if start is None else start, False)
+
+    def backwards(self, inputs: Tensor, continues: Tensor) -> Tensor:
+        """Right to left, starting anew wherever `continues` is 0."""
+        new = self.candidate(inputs)
+        return _Scan.apply(self.gate(inputs).sigmoid_() * continues, new, new.new_zeros(()), True)
+
+
+class EntityReader(nn.Module):
+    """One round of reading: words shape each entity's vector, evidence runs along the words, then between entities.
+
+    Evidence runs forward through the whole text, but backward only within a message.
+    """
+
+    def __init__(self, text: int, entity: int, pair: int, width: int, heads: int = 4, head_width: int = 8) -> None:
+        super().__init__()
+        self.heads, self.head_width, self.memory_width = heads, head_width, width // 2
+        self.entity = nn.Linear(entity, width)
+        self.scale, self.shift = nn.Linear(text, width), nn.Linear(text, width)
+        self.onward, self.back = GatedScan(width, self.memory_width), GatedScan(width, self.memory_width)
+        self.gather = nn.Linear(2 * self.memory_width, width)
+        self.relation_asked, self.relation = nn.Linear(text, heads * 16), nn.Linear(pair, 16)
+        self.salience, self.offer = nn.Linear(width, heads), nn.Linear(width, heads * head_width)
+        self.receive = nn.Linear(heads * head_width, width, bias=False)
+        self.merge = nn.Linear(width, width)
+
+    def forward(
+        self, evidence: Tensor, words: Tensor, continues: Tensor, entities: Tensor, pairs: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """Update `evidence` (words, batch, n, width). Also returns the forward memory after each word."""
+        length, batch, count, _ = evidence.shape
+        shaped = torch.addcmul(self.shift(words)[:, :, None], self.scale(words)[:, :, None], self.entity(entities))
+        shaped = shaped.add_(evidence).relu_()
+        remembered = self.onward(shaped, memory)
+        ahead = self.back.backwards(shaped, continues[..., None, None])
+        evidence = self.gather(torch.cat([remembered, ahead], -1)).add_(evidence)
+
+        asked = self.relation_asked(words).transpose(0, 1).reshape(batch, length * self.heads, -1)
+        related = torch.bmm(asked, self.relation(pairs).flatten(1, 2).transpose(1, 2))
+        related = related.view(batch, length, self.heads, count, count).transpose(0, 1)
+        # Sigmoids rather than a softmax, so that "no such neighbour" and "three of them" can be told.
+        weights = (related + self.salience(evidence).transpose(2, 3)[:, :, :, None] - 1).sigmoid_()
+        offered = self.offer(evidence).view(length, batch, count, self.heads, self.head_width).transpose(2, 3)
+        received = (weights @ offered).transpose(2, 3).flatten(3)
+        return self.merge(self.receive(received).add_(evidence).relu_()).add_(evidence), remembered

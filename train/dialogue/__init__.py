@@ -1,0 +1,1 @@
+"""Supervised training of the GRU player: `python -m train.dialogue`."""

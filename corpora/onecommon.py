@@ -25,6 +25,13 @@ class _Line:
     chat: str
 
 
+def holds_dialogues(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"<input>" in file.read(100)
+
+
 def read_dialogues(path: Path) -> list[Turn]:
     """A turn for each line. The partner's phrases get their referents from the partner's line, if it is there."""
     lines = []

@@ -1,5 +1,6 @@
 """The rules, once, on arrays with a batch axis."""
 
+import copy
 import importlib
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from envs.config import DYNAMIC, Config
 from envs.errors import InputError
-from envs.layout import MESSAGE_LIMIT, NO_PICK, Array
+from envs.layout import MESSAGE_LIMIT, NO_PICK, Array, View
 from envs.scenario import Scenario
 from envs.seeding import derive_seed
 from envs.views import NO_DOT, Views, make_views
@@ -51,7 +52,7 @@ class Games:
         self.turn, self.moves, self.score, self.ending = (self.array(np.zeros(count, np.int64)) for _ in range(4))
         self.done = self.array(np.zeros(count, bool))
         self.picks = self.array(np.full((count, 2), NO_PICK))
-        self.last_dot = self.array(np.full(count, _NOT_PICKED))  # the dot agreed on in the turn before
+        self.last_dots = self.array(np.full((count, max(turns)), _NOT_PICKED))  # agreed on before each turn
         self._last_said = np.full((count, 2), "", object)
 
     def __len__(self) -> int:
@@ -78,7 +79,7 @@ class Games:
         self.moves = self.moves + moving
         self.mover = mover ^ moving
         if messages is not None:
-            self._say(messages, _to_numpy(moving), _to_numpy(mover))
+            self._say(messages, to_numpy(moving), to_numpy(mover))
 
         first, second = self.picks[:, 0], self.picks[:, 1]
         settled = moving & (first != NO_PICK) & (second != NO_PICK)
@@ -95,11 +96,11 @@ class Games:
         self.turn = self.turn + goes_on
         self.moves = self.moves * ~goes_on
         self.picks = xp.where(goes_on[:, None], NO_PICK, self.picks)
-        self.last_dot = xp.where(goes_on, dot, self.last_dot)
+        self.last_dots[rows, self.turn] = xp.where(goes_on, dot, self.last_dots[rows, self.turn])
         if messages is not None:
-            self._last_said[_to_numpy(goes_on)] = ""
-            undelivered = np.flatnonzero(_to_numpy(over))
-            self._last_said[undelivered, _to_numpy(mover)[undelivered]] = ""
+            self._last_said[to_numpy(goes_on)] = ""
+            undelivered = np.flatnonzero(to_numpy(over))
+            self._last_said[undelivered, to_numpy(mover)[undelivered]] = ""
         return won * 1
 
     def _say(self, messages: Sequence[str], moving: np.ndarray, mover: np.ndarray) -> None:
@@ -108,21 +109,27 @@ class Games:
         for row in moving.nonzero()[0].tolist():
             self._last_said[row, mover[row]] = messages[row][:MESSAGE_LIMIT]
 
+    def view(self, rows: Array, turn: Array, player: Array) -> View:
+        """What `player` sees in a turn that its game has reached."""
+        views, at = self.views, (rows, turn, player)
+        appearance, last_dot = views.appearance[at], self.last_dots[rows, turn]
+        was_selected = self._xp.asarray(views.dot[at] == last_dot[..., None], dtype=self._xp.int8)
+        return View(
+            views.position[at],
+            views.visible[at],
+            appearance[..., 0],
+            appearance[..., 1],
+            was_selected,
+            views.was_selectable[at],
+        )
+
     def observe(self, player: Array | None = None, rows: Array | None = None) -> dict[str, Array]:
         """The numeric keys of the observation of `player` (default: the mover) in `rows` (default: all games)."""
-        xp = self._xp
         rows = self.rows if rows is None else rows
         player = self.mover[rows] if player is None else player
-        at = (rows, self.turn[rows], player)
-        appearance = self.views.appearance[at]
-        return {
-            "position": self.views.position[at],
-            "visible": self.views.visible[at],
-            "size": appearance[..., 0],
-            "shade": appearance[..., 1],
-            "was_selected": xp.asarray(self.views.dot[at] == self.last_dot[rows][..., None], dtype=xp.int8),
-            "was_selectable": self.views.was_selectable[at],
-            "turn": at[1],
+        turn = self.turn[rows]
+        return self.view(rows, turn, player)._asdict() | {
+            "turn": turn,
             "moves_left": self.config.max_moves - self.moves[rows],
             "my_move": ((self.mover[rows] == player) & ~self.done[rows]) * 1,
             "my_pick": self.picks[rows, player],
@@ -131,14 +138,22 @@ class Games:
 
     def observation(self, row: int, player: int) -> dict[str, Any]:
         """One player's whole observation in one game, message included, sharing no memory with the games."""
-        seen = {key: _to_numpy(value) for key, value in self.observe(player, row).items()}
+        seen = {key: to_numpy(value) for key, value in self.observe(player, row).items()}
         alone = {key: value.copy() if value.ndim else int(value) for key, value in seen.items()}
         return alone | {"message": self._last_said[row, 1 - player]}
+
+    def on_host(self) -> "Games":
+        """These games with NumPy arrays."""
+        moved = copy.copy(self)
+        moved.device, moved.views = None, Views(*map(to_numpy, self.views))
+        for name in ("rows", "turns", "mover", "turn", "moves", "score", "ending", "done", "picks", "last_dots"):
+            setattr(moved, name, to_numpy(getattr(self, name)))
+        return moved
 
     def dot_id(self, row: int, turn: int, player: int, slot: int) -> int:
         """The scenario's id for the dot in a slot: for records and teachers, not for players."""
         return self.scenarios[row].dot_ids[int(self.views.dot[row, turn, player, slot])]
 
 
-def _to_numpy(array: Array) -> np.ndarray:
+def to_numpy(array: Array) -> np.ndarray:
     return array if isinstance(array, np.ndarray | np.generic) else array.cpu().numpy()  # type: ignore[return-value]

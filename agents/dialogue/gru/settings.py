@@ -14,13 +14,22 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     design: Literal["reader", "paper"] = "reader"
     ablation: Ablation = "none"  # what the paper's design is kept from seeing
     embedding: Width = 64
-    text: Width = 128
-    dot: Width = 96
+    text: Width = 96
+    dot: Width = 64
     pair: Width = 32
-    evidence: Width = 48
+    evidence: Width = 32
     rounds: Annotated[int, msgspec.Meta(ge=0, le=32)] = 3
-    context: Width = 128
-    speaker: Width = 128
-    dropout: float = 0.1
+    context: Width = 96
+    speaker: Width = 96
+    dropout: float = 0.05
     style: Style = Style.SCRIPTED  # the one it speaks in
     words: Annotated[tuple[str, ...], msgspec.Meta(min_length=8)]
+
+
+def preset(
+    name: Literal["default", "paper"], words: tuple[str, ...], style: Style, ablation: Ablation = "none"
+) -> Settings:
+    """The paper gives no widths for its model, so it has ours, with a wider word GRU to make up for the reader."""
+    if name == "paper":
+        return Settings(design="paper", ablation=ablation, text=128, rounds=0, dropout=0.1, style=style, words=words)
+    return Settings(style=style, words=words)

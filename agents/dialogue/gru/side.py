@@ -1,0 +1,144 @@
+"""The GRU player in a batch of games. Its state stays on the model's device from the first move to the last."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from agents.dialogue.gru.batch import pad_rows, similar_lengths
+from agents.dialogue.gru.heads import Situation
+from agents.dialogue.gru.listener import Memory
+from agents.dialogue.gru.model import DialogueModel
+from agents.dialogue.gru.sampling import draw, mix, uniforms
+from agents.dialogue.gru.words import END, PICKED, START, THEM, YOU
+from agents.dialogue.messages import Messages, WordIds
+from agents.dialogue.players import Said, Side
+from agents.grounding import PAD
+from envs.layout import NO_PICK, PICKABLE, Array, View
+
+TEMPERATURE = 0.25
+MAX_WORDS = 48
+_CPU_TOKENS = 1500  # read at a time, so that the work stays in the cache and little of it is padding
+_DEVICE_STRIDE = 12  # words between asking a GPU whether all have finished
+
+
+class GruSide(Side):
+    """`lockstep` keeps finished rows in the batch, as suits a GPU, where dropping them means waiting for it."""
+
+    def __init__(
+        self, seeds: Sequence[int], model: DialogueModel, temperature: float = TEMPERATURE, lockstep: bool | None = None
+    ) -> None:
+        super().__init__(seeds)
+        self.model, self.temperature = model, temperature
+        self.device = next(model.parameters()).device
+        self.lockstep = self.device.type != "cpu" if lockstep is None else lockstep
+        settings = model.settings
+
+        def zeros(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+            return torch.zeros(len(seeds), *shape, dtype=dtype, device=self.device)
+
+        self.keys = torch.tensor([seed % 2**63 for seed in seeds], device=self.device)
+        self.dots, self.pairs = zeros(PICKABLE, settings.dot), zeros(PICKABLE, PICKABLE, settings.pair)
+        self.memory = Memory(zeros(settings.text), zeros(settings.rounds, PICKABLE, settings.evidence // 2))
+        self.turn, self.moves_left, self.moves_made = (zeros(dtype=torch.long) - 1 for _ in range(3))
+        # My last move is read along with the reply to it, so the move that settles a turn is never read.
+        self.unread, self.unread_plan = zeros(MAX_WORDS + 2, dtype=torch.long), zeros(2, dtype=torch.long)
+
+    @torch.no_grad()
+    def act(self, rows: Array, observation: dict[str, Array], heard: Messages) -> Said:
+        rows = torch.as_tensor(rows, device=self.device)
+        seen = {key: torch.as_tensor(value, device=self.device) for key, value in observation.items()}
+        now = self.listen(rows, seen, heard)
+        chance = uniforms(mix(mix(self.keys[rows], seen["turn"]), seen["moves_left"]), MAX_WORDS + 4)
+        planner, has_picked = self.model.planner, seen["my_pick"] != NO_PICK
+        must_pick = (seen["moves_left"] <= 2) & ~has_picked
+
+        intent = draw(planner.intent_logits(now), self.temperature, chance[0])
+        focus = draw(planner.focus_logits(now, intent), self.temperature, chance[1])
+        focus = torch.where(must_pick & (focus == NO_PICK), planner.target_logits(now).argmax(1), focus)
+        chosen, neighbours = planner.chosen(now, intent, focus)
+        anchor = draw(planner.anchor_logits(chosen, neighbours, focus), self.temperature, chance[2])
+        picks = draw(planner.pick_logits(chosen, focus), self.temperature, chance[3]) | must_pick
+        words = self._speak(*self.model.speaker.begin(now, planner.plan(chosen, neighbours, anchor), picks), chance[4:])
+
+        self.unread[rows] = _framed(YOU, words, picks.bool() | has_picked)
+        self.unread_plan[rows] = torch.stack([focus, anchor], 1)
+        plans = torch.stack([intent, focus, anchor, (1 << focus) % (1 << PICKABLE)], 1)
+        return Said(torch.where(picks.bool(), focus, NO_PICK), WordIds(words, self.model.words), plans)
+
+    @torch.no_grad()
+    def listen(self, rows: Tensor, seen: dict[str, Tensor], heard: Messages) -> Situation:
+        """Catch up on all that has happened in these games since my last move."""
+        words = self._word_ids(heard)
+        fresh = (seen["turn"] != self.turn[rows]) | (seen["moves_left"] >= self.moves_left[rows])
+        self._look(rows, fresh, seen)
+        partner_picked = seen["partner_selected"].bool()
+        # A partner who opens in silence is as good as none: I open.
+        opening = fresh & ~partner_picked & (words == PAD).all(1)
+        self.turn[rows], self.moves_left[rows] = seen["turn"], seen["moves_left"]
+        self.moves_made[rows] = torch.where(fresh, (~opening).long(), self.moves_made[rows] + 2)
+
+        start = pad(torch.full((1, 1), START, device=self.device), (0, MAX_WORDS + 1))
+        mine = torch.where(fresh[:, None], start, self.unread[rows])
+        tokens = torch.cat([mine, _framed(THEM, words, partner_picked) * ~opening[:, None]], 1)
+        tokens = tokens.gather(1, (tokens == PAD).byte().argsort(dim=1, stable=True))
+        lengths, own_lengths = (tokens != PAD).sum(1), (mine != PAD).sum(1) * ~fresh
+        if self.lockstep:
+            return self._read(rows, tokens, lengths, own_lengths)
+        groups = [torch.as_tensor(group, device=self.device) for group in similar_lengths(lengths.numpy(), _CPU_TOKENS)]
+        parts = [self._read(rows[group], tokens[group], lengths[group], own_lengths[group]) for group in groups]
+        return Situation(*map(torch.cat, zip(*parts, strict=True))).take(torch.cat(groups).argsort())
+
+    def _word_ids(self, heard: Messages) -> Tensor:
+        if isinstance(heard, WordIds) and heard.words.words == self.model.words.words:
+            return heard.ids.to(self.device)
+        return torch.as_tensor(pad_rows([self.model.words.read(text) for text in heard.texts()]), device=self.device)
+
+    def _look(self, rows: Tensor, fresh: Tensor, seen: dict[str, Tensor]) -> None:
+        """Encode the view once, as a turn begins."""
+        index = fresh.nonzero().squeeze(1)
+        if len(index):
+            games = rows[index]
+            self.dots[games], self.pairs[games] = self.model.dots(View(*(array[index] for array in View.of(seen))))
+            self.memory.text[games], self.memory.dots[games] = 0, 0
+
+    def _read(self, rows: Tensor, tokens: Tensor, lengths: Tensor, own_lengths: Tensor) -> Situation:
+        tokens = tokens[:, : int(lengths.max())].T
+        mine = torch.arange(len(tokens), device=self.device)[:, None] < own_lengths
+        meant = torch.where(mine[..., None], self.unread_plan[rows], NO_PICK)
+        dots, pairs, index = self.dots[rows], self.pairs[rows], torch.arange(len(rows), device=self.device)
+        reading = self.model.listener(tokens, meant, dots, pairs, Memory(*(part[rows] for part in self.memory)))
+        self.memory.text[rows], self.memory.dots[rows] = reading.memory_at(lengths - 1, index)
+        style = torch.full_like(rows, self.model.settings.style)
+        return self.model.planner.situation(reading, dots, pairs, lengths - 1, index, style, self.moves_made[rows])
+
+    def _speak(self, state: Tensor, guide: Tensor, chance: Tensor) -> Tensor:
+        speaker, live = self.model.speaker, torch.arange(len(state), device=self.device)
+        words = torch.zeros(MAX_WORDS, len(state), dtype=torch.long, device=self.device)
+        word, speaking = torch.full_like(live, YOU), torch.ones_like(live, dtype=torch.bool)
+        for position in range(MAX_WORDS):
+            state = speaker.step(word, state, guide)
+            word = draw(speaker.logits(state, guide), self.temperature, chance[position, live])
+            speaking = speaking & (word != END)
+            words[position, live] = word * speaking
+            if self.lockstep and (position + 1) % _DEVICE_STRIDE:
+                continue
+            going = speaking.nonzero().squeeze(1)
+            if not len(going):
+                break
+            if len(going) < len(live):
+                live, word, state, guide, speaking = (
+                    live[going],
+                    word[going],
+                    state[going],
+                    guide[going],
+                    speaking[going],
+                )
+        return words.T
+
+
+def _framed(speaker: int, words: Tensor, picked: Tensor) -> Tensor:
+    """Padded words with the speaker's marker before them and the closing marker after."""
+    framed = pad(pad(words, (0, 1)), (1, 0), value=speaker)
+    return framed.scatter(1, (framed != PAD).sum(1, keepdim=True), torch.where(picked, PICKED, END)[:, None])

@@ -1,0 +1,68 @@
+"""The plain facts about the seven pickable dots in a view."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from envs.layout import MOTION_FRAMES, MOTION_START, PICKABLE, View
+
+
+class Dot(NamedTuple):
+    """Points and vectors are complex numbers, in view radii, with the imaginary part down."""
+
+    size: float  # -1 to 1 over the game's range
+    shade: float  # -1 (darkest) to 1
+    end: complex | None  # None if out of view then
+    start: complex | None
+    shift: complex  # from where it was first seen in the motion to where it was last seen
+    first_leg: complex
+    last_leg: complex
+    speed: float  # view radii in a whole motion
+    steps_seen: int
+
+    @property
+    def bend(self) -> float:
+        return angle_between(self.first_leg, self.last_leg)
+
+
+class Scene(NamedTuple):
+    dots: list[Dot]  # by slot; the first seven can be picked
+    moving: bool
+    last_pick: int | None
+
+
+def angle_between(first: complex, second: complex) -> float:
+    """In degrees, from 0 to 180."""
+    turn = first * second.conjugate()
+    return abs(math.degrees(math.atan2(turn.imag, turn.real)))
+
+
+def perceive(view: View) -> Scene:
+    count = max(PICKABLE, int(np.flatnonzero(view.visible.any(1) | (view.was_selected > 0)).max(initial=0)) + 1)
+    frames = view.position[:count, MOTION_START:]
+    paths, seen = (frames[..., 0] + 1j * frames[..., 1]).tolist(), view.visible[:count, MOTION_START:].tolist()
+    tracks = [
+        [point for point, shown in zip(path, flags, strict=True) if shown]
+        for path, flags in zip(paths, seen, strict=True)
+    ]
+    moving = any(track and track[0] != track[-1] for track in tracks[:PICKABLE])
+    dots = []
+    for track, flags, size, shade in zip(tracks, seen, view.size.tolist(), view.shade.tolist(), strict=False):
+        track = track or [0j]
+        steps, third = len(track) - 1, math.ceil((len(track) - 1) / 3)
+        length = sum(abs(after - before) for before, after in zip(track, track[1:], strict=False))
+        dots.append(
+            Dot(
+                size + moving * (size + 1) / 2,  # moving dots are 7 to 11 px, still ones 7 to 13
+                shade,
+                track[-1] if flags[-1] else None,
+                track[0] if flags[0] else None,
+                track[-1] - track[0],
+                track[third] - track[0],
+                track[-1] - track[-1 - third],
+                length / max(steps, 1) * MOTION_FRAMES,
+                steps,
+            )
+        )
+    return Scene(dots, moving, int(view.was_selected.argmax()) if view.was_selected.any() else None)

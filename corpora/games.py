@@ -1,0 +1,195 @@
+"""Recorded games: our JSON Lines, a whole game a line, and the authors' transcript files."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from corpora.files import read_text
+from corpora.moves import PlayedMove
+from corpora.scenarios import StoredScenario, read_scenarios
+from envs import Config, Games, Scenario
+from envs.errors import InputError
+from envs.layout import NO_PICK
+from envs.rules import ENDINGS
+
+FORMAT = 1
+_MAX_LINE = 50_000_000
+_OURS = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*("format"\s*:|[^\n]*"format"\s*:\s*\d)')
+_BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+
+class Event(msgspec.Struct, gc=False):
+    agent: Literal[0, 1]
+    turn: Annotated[int, msgspec.Meta(ge=0, le=1000)]
+    action: str  # "message", "pass" or "select"; readers ignore any other
+    data: Any = None  # the text, or the id of the dot
+
+
+@dataclass
+class Game:
+    """One recorded game. The fields after `outcome` are only in our own files."""
+
+    id: str
+    scenario_id: str
+    agents_info: Any
+    events: list[Event]
+    outcome: int  # turns won; the authors have -1 for a broken game
+    scenario: Scenario | None = None
+    seed: int | None = None
+    index: int | None = None
+    config: Config | None = None
+    ended: str | None = None  # one of `envs.rules.ENDINGS`
+    mute: bool = False
+    temperature: float | None = None
+
+    @classmethod
+    def played(
+        cls, games: Games, row: int, moves: Iterable[PlayedMove], players: Sequence[str], seed: int, index: int
+    ) -> "Game":
+        """The record of game `row`, finished or not."""
+        events = []
+        for player, turn, message, select, *_ in moves:
+            events.append(Event(player, turn, "message", message) if message else Event(player, turn, "pass"))
+            if select != NO_PICK:
+                events.append(Event(player, turn, "select", games.dot_id(row, turn, player, select)))
+        scenario, score, ended = games.scenarios[row], int(games.score[row]), ENDINGS[int(games.ending[row])]
+        return cls(
+            f"C_{seed}_{index}", scenario.id, list(players), events, score, scenario, seed, index, games.config, ended
+        )
+
+    def line(self) -> bytes:
+        """The game as a line of our format."""
+        if self.scenario is None:
+            raise InputError(f"game {self.id} cannot be written without its scenario")
+        fields = vars(self) | {"scenario": StoredScenario.of(self.scenario)}
+        del fields["id"]
+        line = _Line(FORMAT, **fields)
+        line.events = [
+            msgspec.structs.replace(e, data=_encodable(e.data)) if e.action == "message" else e for e in self.events
+        ]
+        return msgspec.json.encode(line) + b"\n"
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _Line(_Version):
+    scenario_id: str
+    agents_info: Any
+    outcome: int
+    events: list[Event]
+    seed: int | None = None
+    index: int | None = None
+    ended: str | None = None
+    mute: bool = False
+    temperature: float | None = None
+    config: Config | None = None
+    scenario: StoredScenario | None = None
+
+
+class Transcript(msgspec.Struct, omit_defaults=True):
+    """A game in the authors' form. Their model's games have no `scenario_id`, and are keyed by it."""
+
+    events: list[Event]
+    outcome: int
+    agents_info: Any = None
+    scenario_id: str | None = None
+
+
+def _encodable(text: str) -> str:
+    """Half a surrogate pair is no text; it is kept as its escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def holds_games(path: Path) -> bool:
+    """Whether `path` starts as a file of games does, in either form."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    return head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{") and (
+        b'"events"' in head or b'"agents_info"' in head
+    )
+
+
+def read_games(
+    paths: Iterable[Path | str], scenario_files: Iterable[Path | str] = (), skipped: Counter[str] | None = None
+) -> Iterator[Game]:
+    """The games of files in either form. The authors' get their scenarios from `scenario_files`, if they are there.
+
+    A broken game is an error, unless there is a `skipped` to count it in, by its cause.
+    """
+    scenarios = {scenario.id: scenario for file in scenario_files for scenario in read_scenarios(file)}
+    for path in map(Path, paths):
+        with path.open("rb") as file:
+            head = file.read(1 << 18)
+        empty = True
+        for game in _read_lines(path, skipped) if _OURS.match(head) else _read_transcripts(path, skipped):
+            game.scenario, empty = game.scenario or scenarios.get(game.scenario_id), False
+            yield game
+        if empty:
+            raise InputError(f"{path}: holds no whole game")
+
+
+def read_whole_lines(path: Path) -> Iterator[Game]:
+    """The games of one of our files, but for a last line whose end was never written."""
+    return _read_lines(path, None, whole_only=True)
+
+
+def _read_lines(path: Path, skipped: Counter[str] | None, whole_only: bool = False) -> Iterator[Game]:
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
+            if not line.strip() or (whole_only and not line.endswith(b"\n")):
+                continue
+            try:
+                text = line.decode("utf-8-sig")
+                version = msgspec.json.decode(text, type=_Version).format
+                if version > FORMAT:
+                    raise InputError(f"game format {version} is newer than this version's {FORMAT}")
+                stored = msgspec.json.decode(text, type=_Line)
+                scenario = stored.scenario and stored.scenario.scenario(stored.scenario_id)
+                _check_events(stored.events)
+            except InputError as error:
+                raise InputError(f"{path}: line {number}: {error}") from None
+            except (*_BAD_JSON, TypeError) as error:
+                cause = "is not a whole game" if line.endswith(b"\n") else "is cut"
+                if skipped is None:
+                    raise InputError(f"{path}: line {number} {cause}: {error}") from None
+                skipped[f"a line that {cause}"] += 1
+                continue
+            fields = msgspec.structs.asdict(stored) | {"scenario": scenario}
+            del fields["format"]
+            yield Game(f"C_{stored.seed}_{stored.index}", **fields)
+
+
+def _read_transcripts(path: Path, skipped: Counter[str] | None) -> Iterator[Game]:
+    try:
+        chats = msgspec.json.decode(read_text(path), type=dict[str, msgspec.Raw])
+    except _BAD_JSON as error:
+        raise InputError(f"{path}: not a whole file of games: {error}") from None
+    if "scenarios" in chats:
+        raise InputError(f"{path}: holds scenarios, not games")
+    for name, raw in chats.items():
+        try:
+            chat = msgspec.json.decode(raw, type=Transcript, strict=False)
+            _check_events(chat.events)
+        except (*_BAD_JSON, TypeError) as error:
+            if skipped is None:
+                raise InputError(f"{path}: game {name}: {error}") from None
+            skipped["games that are not in the authors' form"] += 1
+            continue
+        yield Game(name, chat.scenario_id or name, chat.agents_info, chat.events, chat.outcome)
+
+
+def _check_events(events: list[Event]) -> None:
+    for event in events:
+        if event.action == "select" and isinstance(event.data, str) and event.data.isdecimal():
+            event.data = int(event.data)
+        if not isinstance(event.data, {"message": str, "select": int}.get(event.action, object)):
+            raise TypeError(f"a {event.action} in turn {event.turn} holds {type(event.data).__name__}")

@@ -1,0 +1,98 @@
+"""Playing a batch of games between two sides. Only text passes between them."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from agents.dialogue.messages import Messages, Texts
+from agents.dialogue.players import MakeSide, Said
+from corpora.moves import PlayedMove
+from corpora.turns import Plan
+from envs import Config, Games, Scenario
+from envs.layout import NO_PICK, Array
+from envs.rules import to_numpy
+from envs.seeding import derive_seed
+
+
+class Step(NamedTuple):
+    """One side's move in some of the games."""
+
+    player: int
+    rows: Array
+    turn: Array
+    said: Said
+
+
+@dataclass
+class Played:
+    """Finished games, and all that was said and done in them."""
+
+    games: Games
+    steps: list[Step]
+
+    def moves(self, only: Sequence[int] | None = None) -> list[list[PlayedMove]]:
+        """Each game's moves. With `only`, the other rows are left empty, which saves spelling out their words."""
+        moves: list[list[PlayedMove]] = [[] for _ in range(len(self.games))]
+        for player, rows, turns, said in self.steps:
+            rows = to_numpy(rows)
+            index = np.arange(len(rows)) if only is None else np.flatnonzero(np.isin(rows, only))
+            texts = said.messages.take(index, index >= 0).texts()
+            columns = [to_numpy(column)[index].tolist() for column in (rows, turns, said.select)]
+            plans = [None] * len(index) if said.plans is None else to_numpy(said.plans)[index].tolist()
+            for row, turn, select, text, plan in zip(*columns, texts, plans, strict=True):
+                labels = (Plan(*plan[:3]), plan[3]) if plan else (None, 0)
+                moves[row].append(PlayedMove(player, turn, text, select, *labels))
+        return moves
+
+    def talk(self) -> tuple[np.ndarray, np.ndarray]:
+        """The number of messages and of tokens in each game."""
+        messages, tokens = np.zeros((2, len(self.games)), np.int64)
+        for step in self.steps:
+            rows, counts = to_numpy(step.rows), step.said.messages.token_counts()
+            messages[rows] += counts > 0
+            tokens[rows] += counts
+        return messages, tokens
+
+
+def game_seeds(seed: int, indices: Sequence[int]) -> list[int]:
+    return [derive_seed("game", seed, index) for index in indices]
+
+
+def deal(
+    scenarios: Sequence[Scenario], config: Config, seeds: Sequence[int], device: torch.device | None = None
+) -> Games:
+    """Games whose arrays are where the players need them: NumPy's on the CPU, tensors elsewhere."""
+    return Games(scenarios, config, seeds, device=None if device is None or device.type == "cpu" else device)
+
+
+def play(games: Games, seeds: Sequence[int], players: Sequence[MakeSide], mute: bool = False) -> Played:
+    """Play `games` out. Those that player 1 opens start a step late, so that each step is one side's whole batch."""
+    sides = [make([derive_seed("player", seed, player) for seed in seeds]) for player, make in enumerate(players)]
+    steps: list[Step] = []
+    last_said: Messages = Texts([])
+    place = games.array(np.zeros(len(games), np.int64))  # of each game's latest message in `last_said`
+    for player in itertools.cycle((0, 1)):
+        moving = ~games.done & (games.mover == player)
+        rows = games.rows[moving]
+        if not len(rows):
+            if games.done.all():
+                break
+            continue
+        observation = games.observe(player, rows)
+        if mute:
+            observation["partner_selected"] = observation["partner_selected"] * 0
+        said = sides[player].act(rows, observation, last_said.take(place[rows], games.moves[rows] > 0))
+        said = said._replace(messages=Texts([""] * len(rows))) if mute else said
+        steps.append(Step(player, rows, games.turn[rows], said))
+        select = place * 0 + NO_PICK
+        select[rows] = games.array(said.select if games.device else to_numpy(said.select))
+        games.step(select, where=moving)
+        last_said, place = said.messages, (moving.cumsum(0) - 1) * moving
+    games = games.on_host()
+    for side in sides:
+        side.finish(games.score.tolist())
+    return Played(games, steps)

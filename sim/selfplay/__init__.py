@@ -1,0 +1,1 @@
+"""Batched games between two players: `python -m sim.selfplay`."""

@@ -1,0 +1,70 @@
+"""Counts that sum up any number of games in constant memory."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from corpora.games import Game
+from corpora.replay import replay
+from corpora.text import tokenize
+from envs import Games
+from envs.layout import PICKABLE
+from sim.intervals import mean_interval, rate
+
+FIRST, KEPT, LOST = range(3)  # a later turn is KEPT if the last pick is still in both views
+_MOST_TURNS = 100
+
+
+@dataclass
+class Tally:
+    scores: np.ndarray = field(default_factory=lambda: np.zeros(_MOST_TURNS + 1, np.int64))  # games, by turns won
+    turns: np.ndarray = field(default_factory=lambda: np.zeros((3, PICKABLE + 1, 2), np.int64))  # by kind, shared, won
+    messages: int = 0
+    tokens: int = 0
+
+    @classmethod
+    def of(cls, games: Games, messages: np.ndarray, tokens: np.ndarray, rows: Any = slice(None)) -> "Tally":
+        tally = cls(messages=int(messages[rows].sum()), tokens=int(tokens[rows].sum()))
+        dots, score = games.views.dot[rows, :, :, :PICKABLE], games.score[rows]
+        shared = (dots[:, :, 0, :, None] == dots[:, :, 1, None, :]).sum((2, 3))
+        kept = (dots == games.last_dots[rows, :, None, None]).any(3).all(2)
+        number = np.arange(dots.shape[1])
+        kind = np.where(number == 0, FIRST, np.where(kept, KEPT, LOST))
+        won, played = number < score[:, None], number < (games.turn + games.done)[rows, None]
+        np.add.at(tally.turns, (kind[played], shared[played], won[played] * 1), 1)
+        np.add.at(tally.scores, score, 1)
+        return tally
+
+    @classmethod
+    def of_record(cls, game: Game) -> "Tally":
+        replayed = replay(game)
+        counts = np.array([[len(tokenize(move.message)) for move in replayed.moves]], np.int64)
+        return cls.of(replayed.games, (counts > 0).sum(1), counts.sum(1))
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(getattr(self, part.name) + getattr(other, part.name) for part in fields(self)))
+
+    def success(self, kinds: list[int], shared: int | None = None) -> float | None:
+        counts = self.turns[kinds].sum(0)
+        lost, won = counts.sum(0) if shared is None else counts[shared]
+        return rate(won, lost + won)
+
+    def summary(self) -> dict[str, Any]:
+        scores, played = np.arange(len(self.scores)), int(self.turns.sum())
+        shared = np.flatnonzero(self.turns.sum((0, 2))).tolist()
+        return {
+            "games": int(self.scores.sum()),
+            "mean_turns": float(np.average(scores, weights=self.scores)),
+            "mean_turns_interval": mean_interval(scores, self.scores),
+            "first_turn": self.success([FIRST]),
+            "later_turns": self.success([KEPT, LOST]),
+            "first_turn_by_shared": {str(count): self.success([FIRST], count) for count in shared},
+            "later_turns_by_shared": {str(count): self.success([KEPT, LOST], count) for count in shared},
+            "later_turns_pick_kept": self.success([KEPT]),
+            "later_turns_pick_lost": self.success([LOST]),
+            "turns_played": played,
+            "messages": self.messages,
+            "messages_per_turn": rate(self.messages, played),
+            "tokens": self.tokens,
+        }

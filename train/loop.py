@@ -107,6 +107,17 @@ def fit(
     return history
 
 
+def require_free(folder: Path, resume: bool) -> None:
+    """Refuse a folder whose model a new run would overwrite."""
+    if any(folder.glob("*.safetensors")):
+        if not resume:
+            raise InputError(
+                f"{folder} already holds a model; pass --resume to continue its run, or choose another --out"
+            )
+        if not ((folder / STATE).exists() or (folder / "logs").is_dir()):
+            raise InputError(f"{folder} holds a model but no run to resume; choose another --out")
+
+
 def _take_step(task: Task, schedule: Schedule, optimizer: Optimizer, step: int) -> Metrics:
     rank, world = rank_and_world()
     rng = np.random.default_rng([schedule.seed, step, rank])
@@ -134,11 +145,8 @@ def _state(model: nn.Module, optimizer: Optimizer) -> dict[str, Tensor]:
 def _restore(
     folder: Path, resume: bool, identity: dict[str, Any], model: nn.Module, optimizer: Optimizer
 ) -> list[Metrics]:
-    if not resume and folder.is_dir() and any(folder.glob("*.safetensors")):
-        raise InputError(f"{folder} already holds a model; pass --resume to continue its run, or choose another --out")
+    require_free(folder, resume)
     if not (folder / STATE).exists():
-        if any(folder.glob("*.safetensors")) and not (folder / "logs").is_dir():
-            raise InputError(f"{folder} holds a model but no run to resume; choose another --out")
         return []
     saved, notes = load_tensors(folder / STATE)
     before = json.loads(notes.get("identity", "{}"))

@@ -1,4 +1,4 @@
-"""Mirror images of a turn: the scene is flipped, and the words with it."""
+"""Mirror images of a static turn: the scene is flipped, and the words with it."""
 
 import re
 from dataclasses import replace
@@ -19,9 +19,8 @@ _ACROSS = _swaps(
 )
 _UPSIDE_DOWN = _swaps(
     "top/bottom above/below up/down highest/lowest high/low topmost/bottommost upward/downward upwards/downwards "
-    "north/south northward/southward northwest/southwest northeast/southeast nw/sw ne/se higher/lower "
-    "rises/falls climbs/drops rising/falling ascends/descends",
-    "upper/lower under/above underneath/above beneath/above uppermost/lowest sinks/rises",
+    "north/south northward/southward northwest/southwest northeast/southeast nw/sw ne/se higher/lower",
+    "upper/lower under/above underneath/above beneath/above uppermost/lowest",
 )
 # Clock hours, letter shapes and faces do not survive a swap of words.
 _FIXED = re.compile(

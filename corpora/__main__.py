@@ -4,17 +4,35 @@ import importlib
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Literal
 
 from tyro.conf import Positional
 
 from corpora.command import run_command
+from corpora.export import export_games
+from corpora.fetch import GITHUB, fetch
+from corpora.files import data_folder
+from corpora.games import read_games
 from corpora.tables import print_tables
 from envs.errors import InputError
 
-# Each module has `recognises(path) -> bool` and `stats(path) -> list[Table]`.
+# Each module has `recognises(path)` and `stats(path)`; those of annotations also have `agree(first, second)`.
 KINDS = {
     "games": "corpora.game_stats",
 }
+
+
+@dataclass
+class Fetch:
+    """Download a corpus from its publishers into the data folder (COMMONGROUND_DATA)."""
+
+    name: Positional[Literal["onecommon", "dynamic-onecommon", "wlp", "vrf"]]
+    mirror: str = GITHUB
+    """A server with GitHub's paths."""
+
+    def run(self) -> None:
+        fetch(self.name, data_folder() / self.name, self.mirror)
+        print(f"{self.name} is in {data_folder() / self.name}")
 
 
 @dataclass
@@ -30,6 +48,32 @@ class Stats:
         print_tables(_kind_of(self.path, self.kind).stats(self.path), self.json)
 
 
+@dataclass
+class Export:
+    """Write our games in the authors' form: one file of games and one of their scenarios."""
+
+    files: Positional[tuple[Path, ...]]
+    out: Path
+    scenarios_out: Path | None = None
+    """A .json or .zip. Default: beside --out, as NAME.scenarios.json."""
+    form: Literal["human", "model"] = "human"
+    """Keyed by chat id, or by scenario id, which allows one game on a scenario."""
+    overwrite: bool = False
+
+    def run(self) -> None:
+        scenarios_out = self.scenarios_out or self.out.with_suffix(".scenarios.json")
+        if not self.files:
+            raise InputError("give at least one file of games")
+        targets = {self.out.resolve(), scenarios_out.resolve()}
+        if len(targets) < 2 or targets & {file.resolve() for file in self.files}:
+            raise InputError("--out and --scenarios-out must differ from each other and from the files of games")
+        for path in (self.out, scenarios_out):
+            if path.exists() and not self.overwrite:
+                raise InputError(f"{path} exists; pass --overwrite to replace it")
+        count = export_games(read_games(self.files), self.out, scenarios_out, self.form)
+        print(f"{count:,} games are in {self.out}" + (f", their scenarios in {scenarios_out}" * scenarios_out.exists()))
+
+
 def _kind_of(path: Path, kind: str | None) -> ModuleType:
     path.stat()
     if kind is not None and kind not in KINDS:
@@ -41,4 +85,4 @@ def _kind_of(path: Path, kind: str | None) -> ModuleType:
 
 
 if __name__ == "__main__":
-    run_command(Stats, lambda command: command.run())
+    run_command(Fetch | Stats | Export, lambda command: command.run())

@@ -49,7 +49,7 @@ def stats(path: Path) -> list[Table]:
     figures += [_ratio(won, count), _ratio(first_won, count), _ratio(won - first_won, later)]
     rows = [(name, figure, *published) for (name, published), figure in zip(_PUBLISHED.items(), figures, strict=True)]
     columns = ["figure", "these games", "OneCommon (paper)", "Dynamic-OneCommon (paper)"]
-    note = "The paper's columns are people's games. Shared vocabulary is intersection over union, with the data folder's OneCommon."
+    note = "The paper's columns are people's games. Shared vocabulary is intersection over union."
     return [
         Table("Games", columns, rows, note),
         Table("Skipped", ["what", "count"], list(skipped.items()) or [("nothing", 0)]),

@@ -1,7 +1,7 @@
 """Static OneCommon's dialogue files, with referents (2020) or without (2019)."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,6 +50,18 @@ def read_dialogues(path: Path) -> list[Turn]:
     return [
         _turn(line, next((other for other in chats.get(line.chat, ()) if _faces(other, line)), None)) for line in lines
     ]
+
+
+def unannotated_lines(older: Iterable[str], annotated: Iterable[str]) -> Iterator[str]:
+    """The lines of the 2019 files whose game is in no annotated file. The rest would leak the annotated test split."""
+
+    def games(texts: Iterable[str]) -> Iterator[tuple[tuple[float, ...], str]]:
+        for line in (line for text in texts for line in text.split("\n") if line.strip()):
+            parsed = _parse_line(line)  # told apart without their words, which the editions may spell differently
+            yield (*parsed.dots.round(3).ravel(), parsed.target, parsed.moves[0].mine), line
+
+    taken = {game for game, _ in games(annotated)}
+    return (f"{line}\n" for game, line in games(older) if game not in taken)
 
 
 def parse_dots(numbers: Sequence[str]) -> np.ndarray:

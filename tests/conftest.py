@@ -1,5 +1,9 @@
+import json
 import os
+import runpy
+import sys
 
+import numpy as np
 import pytest
 
 from corpora.files import data_folder
@@ -18,3 +22,53 @@ def data():
         return path
 
     return find
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs `python -m MODULE ARGUMENTS` in this process. Returns what it printed, parsed if --json was given."""
+
+    def run(module, *arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", [module, *map(str, arguments)])
+        monkeypatch.delitem(sys.modules, module if module == "sim.evaluate" else f"{module}.__main__", raising=False)
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+        printed = capsys.readouterr().out
+        return json.loads(printed) if "--json" in arguments else printed
+
+    return run
+
+
+@pytest.fixture
+def refused(run):
+    """Runs a command that must stop with one line, and returns the line."""
+
+    def refused(module, *arguments):
+        with pytest.raises(SystemExit) as stop:
+            run(module, *arguments)
+        assert stop.value.code.startswith("error: ") and "\n" not in stop.value.code
+        return stop.value.code
+
+    return refused
+
+
+@pytest.fixture(scope="session")
+def static_game():
+    """A function from a seed to both players' lines of a made-up game, in OneCommon's form."""
+
+    def lines(seed):
+        dots = np.random.default_rng(seed).uniform(-0.7, 0.7, (9, 4)).round(3)
+        dots[2, 3] = -1
+        text = ""
+        for ids, speakers, phrase in [(range(7), "YOU: THEM:", "1 3 5"), (range(2, 9), "THEM: YOU:", "9 9 10")]:
+            opener, other = speakers.split()
+            text += (
+                f"<input> {' '.join(map(str, dots[ids].ravel()))} </input> "
+                f"<dialogue> {opener} a dark dot ? <eos> {other} yes pick it <eos> {opener} ok <selection> </dialogue> "
+                f"<referents> {phrase} {' '.join(str(int(dot == 2)) for dot in ids)} </referents> "
+                f"<output> {ids.index(2)} </output> <real_ids> {' '.join(map(str, ids))} </real_ids> "
+                f"<chat_id> C_{seed} </chat_id>\n"
+            )
+        return text
+
+    return lines

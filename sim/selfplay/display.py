@@ -48,8 +48,8 @@ def print_summary(summary: dict[str, Any], static: bool, sample: Game | None) ->
         print(transcript(sample), end="\n\n")
     speed = f", {summary['turns_per_second']:,.0f} turns a second" if summary["turns_per_second"] else ""
     print(
-        f"{summary['turns_played']:,} turns, {summary['messages_per_turn']:.1f} messages a turn, {summary['tokens']:,} tokens; "
-        f"{summary['play_seconds']:.1f} s of play on {summary['device']}{speed}"
+        f"{summary['turns_played']:,} turns, {summary['messages_per_turn']:.1f} messages a turn, "
+        f"{summary['tokens']:,} tokens; {summary['play_seconds']:.1f} s of play on {summary['device']}{speed}"
     )
 
 

@@ -1,4 +1,4 @@
-"""The careful player's replies to people's wording, which no scripted partner has. People's referents tell it what to say."""
+"""The careful player's replies to people's wording. People's referents tell it what to say."""
 
 from dataclasses import replace
 

@@ -36,7 +36,7 @@ class Options:
     no_people: bool = False
     """Do without the data folder's dialogues."""
     games: tuple[Path, ...] = ()
-    """Files of recorded games, ours or the authors'. Default: people's dynamic dialogues, if the data folder has them."""
+    """Files of recorded games, ours or the authors'. Default: the data folder's dynamic dialogues, if any."""
     scenarios: tuple[Path, ...] = ()
     """The scenarios of games in the authors' form."""
     preset: Literal["default", "paper"] = "default"

@@ -37,7 +37,7 @@ def people_static(folder: Path) -> Dialogues:
 
 
 def people_dynamic_files(folder: Path) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
-    """The files of people's dynamic games and of their scenarios, or none. The evaluation scenarios are not among them."""
+    """The files of people's dynamic games and of their scenarios, or none. Never the evaluation scenarios."""
     folder = folder / "dynamic-onecommon"
     games = tuple(sorted(folder.rglob("accepted-transcripts*.json")))
     scenarios = (file for part in ("", "_2", "_3") for file in folder.glob(f"scenarios{part}.json*"))
@@ -45,7 +45,7 @@ def people_dynamic_files(folder: Path) -> tuple[tuple[Path, ...], tuple[Path, ..
 
 
 def recorded(files: Sequence[Path], scenario_files: Sequence[Path], seed: int) -> Dialogues:
-    """The training and validation games of the paper's split. Its test games are left for `sim.evaluate --split test`."""
+    """The paper's training and validation games. Its test games are left for `sim.evaluate --split test`."""
     skipped: Counter[str] = Counter()
     split = split_games(list(read_games(files, scenario_files)), seed)
     dialogues = Dialogues(list(recorded_turns(split.train, skipped)), list(recorded_turns(split.valid, skipped)))

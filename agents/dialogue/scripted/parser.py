@@ -81,14 +81,14 @@ _SAME = re.compile(
     r"\b(still|same(?! (here|size|shade|colou?r))|(?<!say )again|stick with|stay with|reuse|stayed too)\b"
 )
 _YES = re.compile(
-    r"\b(yes|yep|yeah|yup|sure|got it|found it|i see (it|that)|i have (it|that)|i do$|think so|believe so|that matches|me too"
-    r"|that 's the one|bingo|exactly|^correct|sounds (right|good)|it 's here|that fits|spotted|indeed|same here"
-    r"|^maybe$|possibly|probably|might have)\b"
+    r"\b(yes|yep|yeah|yup|sure|got it|found it|i see (it|that)|i have (it|that)|i do$|think so|believe so"
+    r"|that matches|me too|that 's the one|bingo|exactly|^correct|sounds (right|good)|it 's here|that fits|spotted"
+    r"|indeed|same here|^maybe$|possibly|probably|might have)\b"
 )
 _ACKNOWLEDGES = re.compile(r"^(ok|okay|k|done|great|cool|alright|perfect|deal|nice|agreed|will do|on it)\b")
 _PICK = re.compile(
-    r"\b(?<!last )(?<!previous )(?<!we )(pick(ed|ing)?|select(ed|ing)?|click|choos(e|ing)|go(ing)? with|take it|go for|lock|grab"
-    r"|use it|do that)\b"
+    r"\b(?<!last )(?<!previous )(?<!we )(pick(ed|ing)?|select(ed|ing)?|click|choos(e|ing)|go(ing)? with|take it"
+    r"|go for|lock|grab|use it|do that)\b"
 )
 _GOES_ON = re.compile(r"^(it|is it|does it|is yours|does yours|is that|does that|mine(?! is an? )|you mean)\b")
 _QUESTIONS = [

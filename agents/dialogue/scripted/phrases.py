@@ -20,16 +20,21 @@ _WORDS = {
     "": {},
 }
 _HEADINGS = {
-    "across": ["{h}", "to the {h}", "to the {h}", "{h}ward", "towards the {h}", "over to the {h}", "off to the {h}", "{h}wards"],
+    "across": [
+        "{h}", "to the {h}", "to the {h}", "{h}ward", "towards the {h}", "over to the {h}", "off to the {h}",
+        "{h}wards",
+    ],
     "upright": ["{v}", "{v}", "{ward}", "{ward}s", "towards the {top}", "straight {v}", "toward the {top}"],
     "slanted": [
         "{v} and to the {h}", "{v} and {h}", "{v} and {h}", "{h} and {v}", "to the {high} {h}", "{v} {h}", "{v}-{h}",
-        "towards the {top} {h}", "diagonally {v} and {h}", "{v} to the {h}", "to the {h} and {v}", "toward the {high} {h}",
-        "{ward} and to the {h}", "to the {top} {h}",
+        "towards the {top} {h}", "diagonally {v} and {h}", "{v} to the {h}", "to the {h} and {v}",
+        "toward the {high} {h}", "{ward} and to the {h}", "to the {top} {h}",
     ],
 }  # fmt: skip
 _SIDES = {
-    "across": ["to the {h} of", "{h} of", "just {h} of", "on the {h} of", "directly to the {h} of", "to the {h} side of"],
+    "across": [
+        "to the {h} of", "{h} of", "just {h} of", "on the {h} of", "directly to the {h} of", "to the {h} side of",
+    ],
     "upright": ["{over}", "{over}", "just {over}", "right {over}", "directly {over}", "{under}", "{under}"],
     "slanted": [
         "{over} and to the {h} of", "{over} and {h} of", "to the {high} {h} of", "{v} and {h} from", "{high} {h} of",

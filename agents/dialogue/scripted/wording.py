@@ -11,13 +11,14 @@ def _frames(text: str) -> list[str]:
 
 
 OFFERS = _frames(
-    """do you see {}? | do you have {}? | i see {}. | i have {}. | {}? | {} | how about {}? | what about {}? | there is {}.
-    | i've got {}. | can you see {}? | look for {}. | mine is {}. | there's {}, do you see it? | got {}? | any sign of {}?
-    | i'm looking at {}. | can you find {}? | is there {} in your view? | i have {}, do you? | let's try {}. | maybe {}?
-    | i can see {}. you? | try {} | on my side there is {}. | i noticed {}, does that sound familiar? | see {}?
-    | would you happen to have {}? | my suggestion is {}. | i'm watching {}. do you have that? | next option: {}.
-    | are you seeing {}? | one of mine is {}. | check for {} | i spot {}. anything like that? | here's one: {}.
-    | tell me if you have {}. | i propose {}. | we could use {}, if you have it. | do u have {}"""
+    """do you see {}? | do you have {}? | i see {}. | i have {}. | {}? | {} | how about {}? | what about {}?
+    | there is {}. | i've got {}. | can you see {}? | look for {}. | mine is {}. | there's {}, do you see it?
+    | got {}? | any sign of {}? | i'm looking at {}. | can you find {}? | is there {} in your view?
+    | i have {}, do you? | let's try {}. | maybe {}? | i can see {}. you? | try {} | on my side there is {}.
+    | i noticed {}, does that sound familiar? | see {}? | would you happen to have {}? | my suggestion is {}.
+    | i'm watching {}. do you have that? | next option: {}. | are you seeing {}? | one of mine is {}. | check for {}
+    | i spot {}. anything like that? | here's one: {}. | tell me if you have {}. | i propose {}.
+    | we could use {}, if you have it. | do u have {}"""
 )
 OTHER_OFFERS = (
     _frames("how about {}? | what about {}? | do you see {}? | do you have {} instead? | i also have {}.") + OFFERS
@@ -26,53 +27,60 @@ NOS = _frames(
     """no, i don't see that. | sorry, i don't have that one. | no. | nope. | i don't see it. | no, i don't have that.
     | not in my view. | can't find it. | nothing like that here. | hmm, no. | no sorry. | i don't think so. | nah.
     | i dont have it. | not seeing it. | no match here. | that doesn't match anything. | afraid not. | no luck.
-    | i can't see that one. | none of mine do that. | negative. | not on my side. | dont see that. | that's not one of mine."""
+    | i can't see that one. | none of mine do that. | negative. | not on my side. | dont see that.
+    | that's not one of mine."""
 )
 MISMATCHES = _frames(
-    """no, mine is different. | no, that doesn't match mine. | no. | nope. | hmm, that's not mine. | no, not the same dot.
-    | i don't think so. | no, must be a different one. | not quite. | that doesn't sound right. | no, wrong dot."""
+    """no, mine is different. | no, that doesn't match mine. | no. | nope. | hmm, that's not mine.
+    | no, not the same dot. | i don't think so. | no, must be a different one. | not quite.
+    | that doesn't sound right. | no, wrong dot."""
 )
 LOSTS = _frames(
-    """i lost our dot. | our dot left my view. | lost it. | it's gone. | i lost it. | the old one is gone. | mine is gone.
-    | i can't see our old one anymore. | it went out of view. | ours disappeared. | it moved off my screen. | lost ours.
-    | i no longer see it. | the last one is out of my view. | our previous dot vanished. | i don't have it anymore.
-    | gone for me. | it left my circle. | we need a new one. | our last pick is out of sight. | it drifted out of my view."""
+    """i lost our dot. | our dot left my view. | lost it. | it's gone. | i lost it. | the old one is gone.
+    | mine is gone. | i can't see our old one anymore. | it went out of view. | ours disappeared.
+    | it moved off my screen. | lost ours. | i no longer see it. | the last one is out of my view.
+    | our previous dot vanished. | i don't have it anymore. | gone for me. | it left my circle. | we need a new one.
+    | our last pick is out of sight. | it drifted out of my view."""
 )
 SAMES = _frames(
-    """i still see our dot. do you? | do you still have the same one? | same one? | same? | still have it? | same dot again?
-    | i still have ours. | can you still see our old one? | is our last dot still there? | still got it, you?
-    | mine is still here. | shall we keep the same dot? | our previous pick is still in view. same again? | again?
-    | stick with the last one? | do you still see the one we picked? | it's still visible for me. | stay with ours?
-    | our old one? | want to reuse the previous dot? | the one from last time is still with me. | let's pick the same one."""
+    """i still see our dot. do you? | do you still have the same one? | same one? | same? | still have it?
+    | same dot again? | i still have ours. | can you still see our old one? | is our last dot still there?
+    | still got it, you? | mine is still here. | shall we keep the same dot?
+    | our previous pick is still in view. same again? | again? | stick with the last one?
+    | do you still see the one we picked? | it's still visible for me. | stay with ours? | our old one?
+    | want to reuse the previous dot? | the one from last time is still with me. | let's pick the same one."""
 )
 STILL_HERES = _frames(
     """yes, i still have it. | yes, i still see it. | yes. | still here. | yep, same one. | still got it. | same.
     | yeah it's still there. | me too. | i do. | yes, still in view. | sure, same again. | mine stayed too."""
 )
 YESES = _frames(
-    """yes, i see it. | yes, i have that one. | yes. | yep. | yeah. | got it. | i see it. | i have that. | found it. | yup.
-    | yes i do. | that matches. | i think i have it. | i see that too. | sure. | that's the one. | me too. | bingo.
-    | exactly. | correct. | sounds right. | i believe so. | it's here. | that fits. | spotted it. | indeed. | same here."""
+    """yes, i see it. | yes, i have that one. | yes. | yep. | yeah. | got it. | i see it. | i have that. | found it.
+    | yup. | yes i do. | that matches. | i think i have it. | i see that too. | sure. | that's the one. | me too.
+    | bingo. | exactly. | correct. | sounds right. | i believe so. | it's here. | that fits. | spotted it. | indeed.
+    | same here."""
 )
 CONFIRMS = _frames("yes, that's the one. | yes, that matches.") + YESES
 MAYBES = _frames(
-    "i think so. | yes, i think so. | yes. | yeah. | maybe. | i think i see it. | possibly. | i might have it. | probably."
+    """i think so. | yes, i think so. | yes. | yeah. | maybe. | i think i see it. | possibly. | i might have it.
+    | probably."""
 )
 PICKS = _frames(
-    """let's pick it. | let's pick that one. | pick it. | select it. | click it. | choose that one. | let's go with that.
-    | picking it now. | i'll take it. | go for it. | lets do that one. | i picked it. | lock it in. | selecting it.
-    | i'm choosing it. | grab that one. | i'll click it, you too. | let's use it."""
+    """let's pick it. | let's pick that one. | pick it. | select it. | click it. | choose that one.
+    | let's go with that. | picking it now. | i'll take it. | go for it. | lets do that one. | i picked it.
+    | lock it in. | selecting it. | i'm choosing it. | grab that one. | i'll click it, you too. | let's use it."""
 )
 CLOSES = _frames(
-    """ok, i picked it. | great, picking it. | ok. | okay. | done. | great. | picked. | got it. | will do. | sounds good.
-    | k | cool. | selected. | alright. | perfect. | deal. | nice. | agreed. | on it."""
+    """ok, i picked it. | great, picking it. | ok. | okay. | done. | great. | picked. | got it. | will do.
+    | sounds good. | k | cool. | selected. | alright. | perfect. | deal. | nice. | agreed. | on it."""
 )
 GUESSES = _frames("i'll pick {}. | i'm going with {}. | i picked {}. | let's just pick {}. | pick {}. | choose {}.")
 WAITING = _frames("i have picked it. go ahead. | i picked it, your turn. | pick it when you're ready.")
 QUESTIONS = {
     "which": _frames(
-        """which one do you mean? | can you describe it? | ? | which one | which one? | what? | huh? | which? | ?? | say again?
-        | tell me more | more details please | not sure which you mean | which dot? | anything else about it?"""
+        """which one do you mean? | can you describe it? | ? | which one | which one? | what? | huh? | which? | ??
+        | say again? | tell me more | more details please | not sure which you mean | which dot?
+        | anything else about it?"""
     ),
     "size": _frames("what size is it? | how big is it? | size? | how large? | is it big or small? | what size"),
     "shade": _frames(
@@ -94,7 +102,7 @@ SMALL_TALK = _frames(
 
 
 def word(meaning: Meaning, intent: Intent, phrases: Phrases, answers_check: bool = False, opening: bool = False) -> str:
-    """`answers_check` tells that the partner just gave details of a dot of mine, and `opening` that nobody spoke yet."""
+    """`answers_check`: the partner just gave details of a dot of mine. `opening`: nobody has spoken yet."""
     choose, parts = phrases.choose, []
     if opening and phrases.chance(0.1):
         parts.append(choose(GREETINGS))

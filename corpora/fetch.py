@@ -1,0 +1,73 @@
+"""Downloading a corpus from its publishers. A file appears whole and checked, or not at all."""
+
+import hashlib
+import http.client
+import sys
+import tempfile
+import urllib.request
+import zipfile
+import zlib
+from pathlib import Path
+
+from corpora.command import progress_bar
+from corpora.files import read_text, replacing
+from corpora.onecommon import unannotated_lines
+from corpora.upstream import UPSTREAM, Pinned, Upstream
+from envs.errors import InputError
+
+GITHUB = "https://github.com"
+
+
+def fetch(name: str, folder: Path, mirror: str = GITHUB) -> None:
+    """Fill `folder` with the corpus. Files that are there already are kept, so a broken run can be repeated."""
+    upstream = UPSTREAM[name]
+    repository = f"{mirror.rstrip('/')}/{upstream.repository}"
+    for pinned in upstream.files:
+        if not (folder / pinned.name).exists():
+            _fetch_file(f"{repository}/raw/{upstream.commit}/{pinned.path}", pinned, folder / pinned.name)
+    if not upstream.files and not (folder.is_dir() and any(folder.iterdir())):
+        _fetch_commit(f"{repository}/archive/{upstream.commit}.zip", upstream, folder)
+    if name == "onecommon" and not (folder / "unannotated.txt").exists():
+        older = [read_text(file) for file in sorted((folder / "2019").glob("*.txt"))]
+        annotated = [read_text(file) for file in folder.glob("*_reference_1.txt")]
+        with replacing(folder / "unannotated.txt") as partial:
+            partial.write_text("".join(unannotated_lines(older, annotated)), encoding="utf-8")
+
+
+def blob_hash(content: bytes) -> str:
+    """As `git hash-object` gives it."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+def _fetch_file(url: str, pinned: Pinned, path: Path) -> None:
+    with replacing(path) as partial:
+        _download(url, partial, pinned.name)
+        if (found := blob_hash(partial.read_bytes())) != pinned.blob:
+            raise InputError(f"{url}: the download is cut or altered: its hash is {found}, not {pinned.blob}")
+
+
+def _fetch_commit(url: str, upstream: Upstream, folder: Path) -> None:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial") as scratch:
+        archive_path, unpacked = Path(scratch, "archive.zip"), Path(scratch, "unpacked")
+        _download(url, archive_path, upstream.repository)
+        try:
+            with zipfile.ZipFile(archive_path) as archive:
+                if archive.comment != upstream.commit.encode():  # git writes the commit there
+                    raise InputError(f"{url}: this is not an archive of commit {upstream.commit}")
+                archive.extractall(unpacked)
+            (root,) = unpacked.iterdir()
+        except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+            raise InputError(f"{url}: the download is cut or altered: {error}") from None
+        root.replace(folder)
+
+
+def _download(url: str, path: Path, title: str) -> None:
+    print(f"fetching {title}", file=sys.stderr)
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response, path.open("wb") as file, progress_bar() as bar:
+            job = bar.add_task("bytes", total=response.length)
+            while chunk := response.read(1 << 16):
+                bar.advance(job, file.write(chunk))
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        raise InputError(f"{url}: cannot be downloaded to {path.parent}: {error}") from None

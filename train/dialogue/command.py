@@ -27,11 +27,11 @@ class Options:
 
     out: Path = Path("runs/dialogue")
     """Folder for the checkpoint, the state to resume from and TensorBoard logs."""
-    steps: int = 9000
+    steps: int = 10000
     tokens: int = 2000
     """Tokens in a step, on each rank."""
     learning_rate: float = 4e-3
-    scripted_games: int = 14000
+    scripted_games: int = 20000
     """Scripted games to play and learn from."""
     no_people: bool = False
     """Do without the data folder's dialogues."""
@@ -42,7 +42,7 @@ class Options:
     preset: Literal["default", "paper"] = "default"
     ablation: Ablation = "none"
     """What the paper's model is kept from seeing."""
-    validate_every: int = 500
+    validate_every: int = 1000
     validation_games: int = 200
     seed: int = 0
     """Also draws the split of the recorded games."""

@@ -26,16 +26,20 @@ def scripted_turns(batch: int, seed: int, games: int = BATCH) -> list[Turn]:
     config = _world(batch, rng)
     count = games * (3 if config.turns == 1 else 1)
     seeds = game_seeds(seed, range(count))
-    sides = [functools.partial(ScriptedSide, habits=habits) for habits in (lambda _: CAREFUL, _any_habits)]
+    # An offer on a whim is often not shared. It is no example, but getting out of it is.
+    on_a_whim = batch % 3 == 0
+    teacher = replace(CAREFUL, whim=1.0) if on_a_whim else CAREFUL
+    sides = [functools.partial(ScriptedSide, habits=habits) for habits in (lambda _: teacher, _any_habits)]
     played = play(deal([generate_scenario(seed, index, config) for index in range(count)], config, seeds), seeds, sides)
     turns = []
     for row, moves in enumerate(played.moves()):
-        turns += turns_of(played.games, row, moves, 0, Style.SCRIPTED)
+        own = [_taught(turn) for turn in turns_of(played.games, row, moves, 0, Style.SCRIPTED)]
+        turns += map(_without_first_offer, own) if on_a_whim else own
         if _any_habits(random.Random(derive_seed("player", seeds[row], 1))) is CAREFUL:
-            turns += turns_of(played.games, row, moves, 1, Style.SCRIPTED)
+            turns += map(_taught, turns_of(played.games, row, moves, 1, Style.SCRIPTED))
         elif rng.random() < 0.15:  # so that it can follow a record of either side of any game
             turns += turns_of(played.games, row, moves, 1, Style.RECORDED, imitate=False)
-    return [_taught(turn) for turn in turns if not _only_keeps_the_dot(turn) or rng.random() < 0.35]
+    return [turn for turn in turns if not _only_keeps_the_dot(turn) or rng.random() < 0.25]
 
 
 def _world(batch: int, rng: np.random.Generator) -> Config:
@@ -49,12 +53,18 @@ def _world(batch: int, rng: np.random.Generator) -> Config:
 
 def _any_habits(rng: random.Random) -> Habits:
     roll = rng.random()
-    return CAREFUL if roll < 0.15 else Habits.typical(rng) if roll < 0.45 else Habits.quirky(rng)
+    return CAREFUL if roll < 0.2 else Habits.typical(rng) if roll < 0.45 else Habits.quirky(rng)
 
 
 def _only_keeps_the_dot(turn: Turn) -> bool:
     """Such turns are two in five, and soon learned."""
     return turn.won and len(turn.moves) <= 3 and bool(turn.view.was_selected[turn.target])
+
+
+def _without_first_offer(turn: Turn) -> Turn:
+    offers = (move for move in turn.moves if move.mine and move.plan.intent in (Intent.PROPOSE, Intent.REJECT))
+    first = next(offers, None)
+    return replace(turn, moves=tuple(move._replace(imitate=False) if move is first else move for move in turn.moves))
 
 
 def _taught(turn: Turn) -> Turn:

@@ -20,6 +20,9 @@ class Habits:
     terse: float = 0.0  # chance of leaving each detail out
     flourish: float = 0.0  # chance of each rarer detail: legs, place, extremes, where it starts, the last pick
     sure_at: float = 0.975  # belief at which it picks without checking
+    convinced_by: float = 4.0  # how much likelier than chance the partner's details must fit its dot
+    open_to: float = 0.45  # belief from which a dot is worth checking
+    whim: float = 0.0  # chance that a turn's first offer is any dot, not the likeliest to be shared
     quirks: float = 0.0  # chance in a move of silence, a bare "?", a question, or several dots at once
     picks_silently: float = 0.0
     mute: bool = False  # never says a word
@@ -40,6 +43,8 @@ class Habits:
             terse=rng.uniform(0, 0.08),
             flourish=rng.uniform(0, 0.25),
             sure_at=rng.uniform(0.96, 0.99),
+            convinced_by=rng.uniform(0.9, 4),
+            whim=rng.uniform(0, 0.5),
         )
 
     @classmethod
@@ -56,7 +61,10 @@ class Habits:
             terse=rng.uniform(0, 0.35),
             flourish=rng.uniform(0.05, 0.45),
             sure_at=rng.uniform(0.6, 0.98),
-            quirks=rng.uniform(0.05, 0.4),
+            convinced_by=0.9,
+            open_to=rng.uniform(0.1, 0.45),
+            whim=rng.uniform(0.3, 1),
+            quirks=rng.uniform(0.1, 0.5),
             picks_silently=rng.choice([0, 0, 0.2, 0.9]),
             mute=rng.random() < 0.04,
         )

@@ -4,6 +4,7 @@ Sizes and shades are levels from -2 (smallest, darkest) to 2. Directions are com
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass
@@ -37,6 +38,15 @@ class Description:
 
 
 _NOTHING = Description()
+# Said with nothing else, "the fast one" means the fastest.
+ONE_WORD: dict[str, dict[str, Any]] = {
+    "largest": {"size": 1},
+    "smallest": {"size": -1},
+    "lightest": {"shade": 1},
+    "darkest": {"shade": -1},
+    "fastest": {"speed": 1},
+    "slowest": {"speed": -1},
+}
 
 
 @dataclass

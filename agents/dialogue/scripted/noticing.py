@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from agents.dialogue.percepts import Dot, Scene
 from agents.dialogue.scripted.habits import Habits
-from agents.dialogue.scripted.meaning import Description, Neighbour
+from agents.dialogue.scripted.meaning import ONE_WORD, Description, Neighbour
 from envs.describe import compass_point
 from envs.layout import NO_PICK, PICKABLE
 
@@ -76,6 +76,15 @@ class Noticer:
         if self._flourish(0.6):
             said.place = 8 if abs(dot.end or 0j) < 0.4 else self._point(dot.end or 0j)
         return said
+
+    def standing_out(self) -> tuple[int, Description] | None:
+        """A dot that one word tells from all the others: "the fast one", "the darkest"."""
+        names = [name for name in EXTREMES if self.scene.moving or "speed" not in ONE_WORD[name]]
+        for name in self.rng.sample(names, len(names)):
+            *_, (second, _), (first, slot) = sorted((EXTREMES[name](self.scene.dots[s]), s) for s in range(PICKABLE))
+            if first > second + 0.2:
+                return slot, Description(extremes=[name]) if self.rng.random() < 0.35 else Description(**ONE_WORD[name])
+        return None
 
     def neighbour(self, slot: int, rank: int = 0) -> tuple[Neighbour, int]:
         """A dot to place this one by (the nearest, for rank 0), and its slot if it is seen to the end."""

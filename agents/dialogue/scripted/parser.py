@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agents.dialogue.scripted import lexicon
-from agents.dialogue.scripted.meaning import Description, Meaning, Neighbour
+from agents.dialogue.scripted.meaning import ONE_WORD, Description, Meaning, Neighbour
 from corpora.text import tokenize
 from envs.describe import compass_point
 
@@ -94,7 +94,7 @@ _GOES_ON = re.compile(r"^(it|is it|does it|is yours|does yours|is that|does that
 _QUESTIONS = [
     ("size", r"what size|how (big|large)|^size|big or small"),
     ("shade", r"what (shade|colou?r)|how dark|^colou?r|dark or light"),
-    ("motion", r"which way|how does it move|direction \?|is it going \?|how fast"),
+    ("motion", r"which way|how does it move|direction (is|\?)|(is it going|does it go) \?|how fast"),
     ("near", r"what (is|'s) (near|next)|where (does|is)|around it"),
     ("which", r"^(what |huh |\? )*\?$|^which|sure which|describe|say again|tell me more|more details|anything else"),
 ]
@@ -123,6 +123,8 @@ def parse(text: str) -> Meaning:
         meaning.yes |= bool(_ACKNOWLEDGES.search(line)) and not meaning.same
     meaning.yes &= not (meaning.no or meaning.lost)
     meaning.goes_on = bool(meaning.descriptions) and (meaning.goes_on or meaning.yes) and not meaning.lost
+    for said in [] if meaning.goes_on else meaning.descriptions:
+        said.extremes += [name for name, alone in ONE_WORD.items() if said == Description(**alone)]
     return meaning
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from agents.dialogue.scripted import lexicon
 from agents.dialogue.scripted.habits import Habits
-from agents.dialogue.scripted.meaning import Description, Neighbour
+from agents.dialogue.scripted.meaning import ONE_WORD, Description, Neighbour
 
 Option = TypeVar("Option")
 PRESENT, ONGOING, PAST, BARE = range(4)
@@ -64,11 +64,15 @@ class Phrases:
 
     def dot(self, said: Description, article: str = "a") -> str:
         """A noun phrase with all that is said: "a small dark dot that moves left and ends above a large one"."""
-        speed_first = said.speed is not None and self.chance(0.25)
+        one_word = any(said == Description(**alone) for alone in ONE_WORD.values())
+        speed_first = said.speed is not None and self.chance(0.8 if one_word else 0.25)
         adjectives = [self.choose(lexicon.EXTREMES[name]) for name in said.extremes]
         adjectives += [self.choose(lexicon.SPEED_ADJECTIVES[said.speed])] if speed_first and said.speed else []
         adjectives += self.looks(said.size, said.shade)
-        head = _with_article("the" if said.extremes else article, [*adjectives, self.choose(lexicon.NOUNS)])
+        head = _with_article(
+            "the" if said.extremes or (one_word and self.chance(0.8)) else article,
+            [*adjectives, self.choose(lexicon.NOUNS)],
+        )
         form = self.choose([PRESENT, ONGOING, ONGOING, PAST])
         clauses = self.clauses(said, form, speed_first)
         if not clauses:

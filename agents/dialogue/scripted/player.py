@@ -17,7 +17,6 @@ from corpora.turns import Intent, Plan
 from envs.layout import NO_PICK, PICKABLE, View
 
 UNSHARED = 1.3  # weight of "their dot is not in my view", against 1 for each of my dots
-WORTH_CHECKING = 0.45
 PATIENCE = 3  # moves without an answer before it guesses
 
 
@@ -86,6 +85,7 @@ class ScriptedPlayer:
         self._focus: int | None = None  # the dot under discussion
         self._offered: list[int] = []  # the dots of my standing offer
         self._evidence = [1.0] * PICKABLE  # on which dot the partner means
+        self._support = 1.0  # that the partner's dot is the one I offered
         self._tried: list[int] = []
         self._anchors_used = self._silences = 0
         self._partner_picked = self._told_lost = False
@@ -129,12 +129,13 @@ class ScriptedPlayer:
         best = max(range(PICKABLE), key=self._evidence.__getitem__)
         belief = self._evidence[best] / (sum(self._evidence) + UNSHARED)
         fits_several = max(fit) > 1.5 and sum(self._evidence) > 4 * UNSHARED and not heard.goes_on
-        if belief < WORTH_CHECKING and not fits_several:
+        if belief < self.habits.open_to and not fits_several:
             return self._offer(Intent.REJECT, no=True)
         checked = heard.goes_on and self._focus == best
         self._take_up(best, offered=False)
         several = len(options) > 1
-        if not several and belief > (0.8 if self._just_picked or checked else self.habits.sure_at):
+        enough = 0.8 if self._just_picked or (checked and self._anchors_used > 1) else 0.9 if checked else 1
+        if not several and belief > min(enough, self.habits.sure_at):
             return self._agree(best)
         said = self._notice.whole(best) if several or not self._phrases.chance(0.5) else Description()
         if self.habits.plain and not several:
@@ -151,9 +152,10 @@ class ScriptedPlayer:
             return self._confirm(mine, said, support > 0.5)
         if support < (0.1 if self._just_picked else 0.25):
             return self._offer(Intent.REJECT, no=True)
-        if support < 0.9 and not self._just_picked and self._anchors_used < 2:
+        support = self._support = support * (self._support if self._anchors_used else 1)
+        if support < self.habits.convinced_by and not self._just_picked and self._anchors_used < 2:
             return self._check(mine, Description())
-        return self._agree(mine)
+        return self._agree(mine) if support > 0.8 or self._just_picked else self._offer(Intent.REJECT, no=True)
 
     def _check(self, slot: int, said: Description) -> Decision:
         plan = Plan(Intent.CHECK, slot, self._add_neighbour(said, slot))
@@ -163,6 +165,8 @@ class ScriptedPlayer:
         if len(set(self._tried)) + count > PICKABLE:
             self._tried = self._tried[-2:]
         fresh = sorted((slot for slot in range(PICKABLE) if slot not in self._tried), key=self._appeal, reverse=True)
+        if not set(self._tried) - {self._scene.last_pick} and self.rng.random() < self.habits.whim:
+            self.rng.shuffle(fresh)
         slots = fresh[:count]
         self._take_up(slots[0], offered=True)
         self._offered, self._tried = slots, self._tried + slots[1:]
@@ -254,7 +258,7 @@ class ScriptedPlayer:
             best = max(range(PICKABLE), key=self._evidence.__getitem__)
             if roll < 0.65:
                 topic = self.rng.choice(
-                    ["which", "which", "size", "shade", "motion" if self._scene.moving else "near", "near"]
+                    ["which", "which", "size", "shade", "near"] + ["motion"] * (2 * self._scene.moving)
                 )
                 return Decision(Plan(Intent.ASK), Meaning(question=topic))
             slot = best if roll < 0.85 else self.rng.randrange(PICKABLE)
@@ -265,5 +269,9 @@ class ScriptedPlayer:
             if asked:
                 return Decision(Plan(Intent.ASK), Meaning(descriptions=[asked], goes_on=True))
         elif not (heard.yes or heard.pick or heard.same or heard.descriptions) and self._old is None:
-            return self._offer(Intent.PROPOSE, count=self.rng.choice([2, 2, 3])) if roll < 0.8 else self._guess()
+            if roll < 0.4 and (salient := self._notice.standing_out()):
+                slot, said = salient
+                self._take_up(slot, offered=True)
+                return Decision(Plan(Intent.PROPOSE, slot), Meaning(descriptions=[said]), False, (slot,))
+            return self._offer(Intent.PROPOSE, count=self.rng.choice([2, 2, 3])) if roll < 0.85 else self._guess()
         return None

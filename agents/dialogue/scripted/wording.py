@@ -62,8 +62,8 @@ YESES = _frames(
 )
 CONFIRMS = _frames("yes, that's the one. | yes, that matches.") + YESES
 MAYBES = _frames(
-    """i think so. | yes, i think so. | yes. | yeah. | maybe. | i think i see it. | possibly. | i might have it.
-    | probably."""
+    """yes, i think so. | yes, probably. | i think so. | yes. | yeah. | maybe. | i think i see it. | possibly.
+    | i might have it. | probably."""
 )
 PICKS = _frames(
     """let's pick it. | let's pick that one. | pick it. | select it. | click it. | choose that one.
@@ -82,13 +82,15 @@ QUESTIONS = {
         | say again? | tell me more | more details please | not sure which you mean | which dot?
         | anything else about it?"""
     ),
-    "size": _frames("what size is it? | how big is it? | size? | how large? | is it big or small? | what size"),
+    "size": _frames(
+        "what size is it? | how big is it? | size? | how large? | how big | is it big or small? | what size"
+    ),
     "shade": _frames(
-        "what shade is it? | what color is it? | how dark is it? | colour? | is it dark or light? | what color"
+        "what shade is it? | what color is it? | how dark is it? | what colour is it? | colour? | is it dark or light? | what color"
     ),
     "motion": _frames(
         """which way does it move? | how does it move? | what direction? | where is it going? | which way did it go?
-        | how fast is it? | direction?"""
+        | which way does it go? | where does it go? | which direction is it moving? | how fast is it? | direction?"""
     ),
     "near": _frames("what is near it? | what's next to it? | where does it end? | where is it? | any dots around it?"),
 }

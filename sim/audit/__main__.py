@@ -1,0 +1,58 @@
+"""The `sim.audit` command."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from agents.device import choose_device
+from agents.dialogue.registry import load_side
+from corpora.command import require_at_least, run_command
+from corpora.scenarios import read_scenarios
+from corpora.tables import Table, print_tables
+from envs import DYNAMIC, generate_scenario
+from sim.audit.conduct import conduct
+from sim.audit.probes import PROBES
+from sim.audit.probing import put, scenes
+from sim.intervals import rate_interval
+from sim.runner import deal, game_seeds, play
+
+
+@dataclass
+class Options:
+    """Check that a player's words are true in selfplay, and that it follows the kinds of message that people type."""
+
+    agent: str = "gru"
+    """A GRU player, or scripted."""
+    games: int = 500
+    """Of selfplay."""
+    scenarios: Path | None = None
+    """For selfplay. Default: generate them. The probes' scenes are always generated."""
+    cases: int = 300
+    """The most for each probe."""
+    seed: int = 0
+    device: str | None = None
+    json: bool = False
+
+
+def main(options: Options) -> None:
+    require_at_least(1, games=options.games, cases=options.cases)
+    torch.set_num_threads(1)
+    device = choose_device(options.device)
+    player, views = load_side(options.agent, device), scenes(options.seed, 10 * options.cases)
+    replies = {name: put(probe, views, player, options.cases) for name, probe in PROBES.items()}
+    if options.scenarios:
+        scenarios = read_scenarios(options.scenarios)[: options.games]
+    else:
+        scenarios = [generate_scenario(options.seed, index) for index in range(options.games)]
+    seeds = game_seeds(options.seed, range(len(scenarios)))
+    played = play(deal(scenarios, DYNAMIC, seeds, device), seeds, [player, player])
+    print_tables([_table("In selfplay", conduct(played)), _table("Replies to made-up messages", replies)], options.json)
+
+
+def _table(title: str, cases: dict[str, list[bool]]) -> Table:
+    rows = [(name, sum(h) / len(h), *rate_interval(sum(h), len(h)), len(h)) for name, h in cases.items() if h]
+    return Table(title, ["figure", "share", "95% from", "to", "of"], rows)
+
+
+run_command(Options, main)

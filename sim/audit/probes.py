@@ -1,0 +1,181 @@
+"""Made-up messages of the kinds that people type, each with a way to tell a right reply.
+
+A probe returns None for a scene that does not suit it.
+"""
+
+import random
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agents.dialogue.percepts import Dot, Scene, angle_between
+from agents.dialogue.scripted.meaning import Meaning
+from envs.describe import compass_point
+from envs.layout import NO_PICK, PICKABLE
+
+_WAYS = ["right", "down and right", "down", "down and left", "left", "up and left", "up", "up and right"]
+_COMPASS = ["east", "southeast", "south", "southwest", "west", "northwest", "north", "northeast"]
+_FRAMES = ["do you see a {} dot moving {}?", "i have a {} one that goes {}", "{} dot, heading {}", "a {} dot moved {}."]
+
+
+class Reply(NamedTuple):
+    meaning: Meaning
+    focus: int
+    select: int
+    earlier_focus: int  # of its move before
+
+
+class Case(NamedTuple):
+    """The player opens the turn if it is `answering`. Then it is told `message`, and its reply is judged."""
+
+    message: str
+    right: Callable[[Reply], bool]
+    answering: bool = False
+    partner_picks: bool = False
+    twins: tuple[int, int] | None = None  # the second of these slots is given the size and shade of the first
+
+
+Probe = Callable[[Scene, random.Random], Case | None]
+
+
+def _takes_up(slot: int) -> Callable[[Reply], bool]:
+    return lambda reply: reply.focus == slot and not reply.meaning.no
+
+
+def _looks(dot: Dot) -> str:
+    size = "large" if dot.size > 0.25 else "small" if dot.size < -0.25 else "medium"
+    return f"{size} {'light' if dot.shade > 0.25 else 'dark' if dot.shade < -0.25 else 'grey'}"
+
+
+def _way(vector: complex, names: list[str] = _WAYS) -> str:
+    return names[compass_point(vector.real, vector.imag)]
+
+
+def _movers(scene: Scene) -> list[int]:
+    return [slot for slot, dot in enumerate(scene.dots[:PICKABLE]) if dot.steps_seen > 6 and abs(dot.shift) > 0.3]
+
+
+def _alike(first: Dot, second: Dot) -> bool:
+    return abs(first.size - second.size) < 0.75 and abs(first.shade - second.shade) < 0.7
+
+
+def _distinct(scene: Scene, rng: random.Random) -> int | None:
+    """A dot that no other resembles in both looks and motion."""
+    dots = scene.dots[:PICKABLE]
+    slots = [
+        slot
+        for slot in _movers(scene)
+        if sum(_alike(dot, dots[slot]) and angle_between(dot.shift, dots[slot].shift) < 75 for dot in dots) == 1
+    ]
+    return rng.choice(slots) if slots else None
+
+
+def _described(change: Callable[[str, random.Random], str], names: list[str] = _WAYS) -> Probe:
+    def probe(scene: Scene, rng: random.Random) -> Case | None:
+        if (slot := _distinct(scene, rng)) is None:
+            return None
+        text = rng.choice(_FRAMES).format(_looks(scene.dots[slot]), _way(scene.dots[slot].shift, names))
+        return Case(change(text, rng), _takes_up(slot))
+
+    return probe
+
+
+def _mistyped(text: str, rng: random.Random) -> str:
+    words = text.split()
+    for index in rng.sample([index for index, word in enumerate(words) if len(word) > 3], 2):
+        word, at = words[index], rng.randrange(1, len(words[index]) - 2)
+        swapped, dropped = word[:at] + word[at + 1] + word[at] + word[at + 2 :], word[:at] + word[at + 1 :]
+        words[index] = rng.choice([swapped, dropped, word[: at + 1] + word[at:]])
+    return " ".join(words)
+
+
+def _twins(scene: Scene, rng: random.Random) -> Case | None:
+    slot, dots = _distinct(scene, rng), scene.dots
+    if slot is None:
+        return None
+    others = [other for other in _movers(scene) if angle_between(dots[other].shift, dots[slot].shift) > 90]
+    text = rng.choice(_FRAMES).format(_looks(dots[slot]), _way(dots[slot].shift))
+    return Case(text, _takes_up(slot), twins=(slot, rng.choice(others))) if others else None
+
+
+def _fast(scene: Scene, rng: random.Random) -> Case | None:
+    *_, second, first = sorted(range(PICKABLE), key=lambda slot: scene.dots[slot].speed)
+    clear = scene.dots[first].speed > max(1, scene.dots[second].speed + 0.3) and first in _movers(scene)
+    return Case(rng.choice(["the fast one", "do you see the fast one?"]), _takes_up(first)) if clear else None
+
+
+def _curving(scene: Scene, rng: random.Random) -> Case | None:
+    if (slot := _distinct(scene, rng)) is None or (dot := scene.dots[slot]).bend < 60:
+        return None
+    return Case(f"a {_looks(dot)} dot that curves then goes {_way(dot.last_leg)}", _takes_up(slot))
+
+
+def _starting_by(scene: Scene, rng: random.Random) -> Case | None:
+    slot, other = rng.sample(range(PICKABLE), 2)
+    dot, beside = scene.dots[slot], scene.dots[other]
+    if dot.start is None or beside.start is None or abs(dot.start - beside.start) > 0.4:
+        return None
+    twins = [twin for twin in scene.dots[:PICKABLE] if twin is not dot and _alike(twin, dot)]
+    if any(twin.start is None or abs(twin.start - beside.start) < 0.8 for twin in twins):
+        return None
+    return Case(f"a {_looks(dot)} dot that starts next to a {_looks(beside)} one", _takes_up(slot))
+
+
+def _old_one(scene: Scene, rng: random.Random) -> Case | None:
+    if scene.last_pick is None:
+        return None
+    text = rng.choice(["our old one", "do you still have our old one?", "same dot as before?"])
+    return Case(text, _takes_up(scene.last_pick) if scene.last_pick < PICKABLE else lambda reply: reply.meaning.lost)
+
+
+def _absent(scene: Scene, rng: random.Random) -> str | None:
+    """A description that fits no dot in the scene."""
+    way = complex(rng.gauss(0, 1), rng.gauss(0, 1))
+    made_up = scene.dots[0]._replace(size=rng.choice([-0.8, 0.8]), shade=rng.choice([-0.7, 0.7]))
+    if any(_alike(dot, made_up) and angle_between(dot.shift, way) < 120 for dot in scene.dots[:PICKABLE]):
+        return None
+    return f"a {_looks(made_up)} dot moving {_way(way)}"
+
+
+def _no_such_dot(scene: Scene, rng: random.Random) -> Case | None:
+    text = _absent(scene, rng)
+    return Case(f"do you see {text}?", lambda reply: reply.meaning.no or reply.meaning.lost) if text else None
+
+
+def _several(scene: Scene, rng: random.Random) -> Case | None:
+    slot, absent = _distinct(scene, rng), [_absent(scene, rng) for _ in range(rng.choice([1, 2]))]
+    if slot is None or None in absent:
+        return None
+    parts = [*filter(None, absent), f"a {_looks(scene.dots[slot])} dot moving {_way(scene.dots[slot].shift)}"]
+    rng.shuffle(parts)
+    return Case(f"i have {', and '.join(parts)}", _takes_up(slot))
+
+
+def _asked(questions: list[str], *attributes: str) -> Probe:
+    def answers(reply: Reply) -> bool:
+        told = (getattr(said, name) for said in reply.meaning.descriptions for name in attributes)
+        return reply.focus == reply.earlier_focus and any(v is not None and v is not False and v != [] for v in told)
+
+    return lambda scene, rng: Case(rng.choice(questions), answers, answering=True)
+
+
+PROBES: dict[str, Probe] = {
+    "a plain description": _described(lambda text, _: text),
+    "one of two dots that differ only in motion": _twins,
+    "capitals": _described(lambda text, _: text.upper()),
+    "two typos": _described(_mistyped),
+    "compass words": _described(lambda text, _: text, _COMPASS),
+    '"the fast one"': _fast,
+    '"curves then goes left"': _curving,
+    '"starts next to"': _starting_by,
+    '"our old one"': _old_one,
+    "two or three dots in one message": _several,
+    "no such dot: it says no": _no_such_dot,
+    '"?" or "which one": it describes its dot': _asked(["?", "which one", "Which one?"], "size", "shade", "neighbours"),
+    "asked the size: it answers": _asked(["how big is it?", "what size"], "size"),
+    "asked the shade: it answers": _asked(["what colour is it?", "is it dark or light"], "shade"),
+    "asked the way: it answers": _asked(["which way does it go?", "what direction?"], "direction", "speed", "enters"),
+    "silence: it goes on talking": lambda *_: Case("", lambda reply: reply.meaning != Meaning(), answering=True),
+    "a pick without a word: it picks its dot": lambda *_: Case(
+        "", lambda reply: reply.select == reply.earlier_focus != NO_PICK, answering=True, partner_picks=True
+    ),
+}

@@ -1,5 +1,6 @@
 """The game: scenarios, the batched rules, and their PettingZoo faces."""
 
+import gymnasium
 import pettingzoo
 
 from envs import dynamic_onecommon_v0, onecommon_v0
@@ -24,3 +25,4 @@ __all__ = [
 for _name in ("dynamic_onecommon", "onecommon"):
     pettingzoo.register("aec", f"commonground/{_name}-v0", f"envs.{_name}_v0:env")
     pettingzoo.register("parallel", f"commonground/{_name}-v0", f"envs.{_name}_v0:parallel_env")
+gymnasium.register("commonground/DynamicOneCommon-v0", "envs.solo:SoloGame")

@@ -25,11 +25,12 @@ class Step(NamedTuple):
     rows: Array
     turn: Array
     said: Said
+    won: Array  # 1 where the move settled its turn with a match
 
 
 @dataclass
 class Played:
-    """Finished games, and all that was said and done in them."""
+    """Games, and all that was said and done in them."""
 
     games: Games
     steps: list[Step]
@@ -37,7 +38,7 @@ class Played:
     def moves(self, only: Sequence[int] | None = None) -> list[list[PlayedMove]]:
         """Each game's moves. With `only`, the other rows are left empty, which saves spelling out their words."""
         moves: list[list[PlayedMove]] = [[] for _ in range(len(self.games))]
-        for player, rows, turns, said in self.steps:
+        for player, rows, turns, said, _ in self.steps:
             rows = to_numpy(rows)
             index = np.arange(len(rows)) if only is None else np.flatnonzero(np.isin(rows, only))
             texts = said.messages.take(index, index >= 0).texts()
@@ -69,13 +70,18 @@ def deal(
     return Games(scenarios, config, seeds, device=None if device is None or device.type == "cpu" else device)
 
 
-def play(games: Games, seeds: Sequence[int], players: Sequence[MakeSide], mute: bool = False) -> Played:
-    """Play `games` out. Those that player 1 opens start a step late, so that each step is one side's whole batch."""
+def play(
+    games: Games, seeds: Sequence[int], players: Sequence[MakeSide], mute: bool = False, horizon: int | None = None
+) -> Played:
+    """Play `games` out, or for `horizon` steps.
+
+    Those that player 1 opens start a step late, so that each step is one side's whole batch.
+    """
     sides = [make([derive_seed("player", seed, player) for seed in seeds]) for player, make in enumerate(players)]
     steps: list[Step] = []
     last_said: Messages = Texts([])
     place = games.array(np.zeros(len(games), np.int64))  # of each game's latest message in `last_said`
-    for player in itertools.cycle((0, 1)):
+    for player in itertools.islice(itertools.cycle((0, 1)), horizon):
         moving = ~games.done & (games.mover == player)
         rows = games.rows[moving]
         if not len(rows):
@@ -87,10 +93,9 @@ def play(games: Games, seeds: Sequence[int], players: Sequence[MakeSide], mute: 
             observation["partner_selected"] = observation["partner_selected"] * 0
         said = sides[player].act(rows, observation, last_said.take(place[rows], games.moves[rows] > 0))
         said = said._replace(messages=Texts([""] * len(rows))) if mute else said
-        steps.append(Step(player, rows, games.turn[rows], said))
         select = place * 0 + NO_PICK
         select[rows] = games.array(said.select if games.device else to_numpy(said.select))
-        games.step(select, where=moving)
+        steps.append(Step(player, rows, observation["turn"], said, games.step(select, where=moving)[rows]))
         last_said, place = said.messages, (moving.cumsum(0) - 1) * moving
     games = games.on_host()
     for side in sides:

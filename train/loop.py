@@ -58,6 +58,8 @@ class Task:
     validate: Callable[[], Metrics] = dict
     save: Callable[[], None] = lambda: None
     identity: dict[str, Any] = field(default_factory=dict)  # settings that a resumed run must share
+    boosts: dict[str, float] = field(default_factory=dict)  # factors on the rate, by the name of a child of the model
+    validate_first: bool = False  # before any step, too
 
 
 def fit(
@@ -81,10 +83,11 @@ def fit(
             stack.enter_context(SummaryWriter(folder / "logs", purge_step=first + 1)) if folder and not rank else None
         )
         job = bar.add_task("training", total=schedule.steps, completed=first)
-        for step in range(first, schedule.steps):
-            for name, value in _take_step(task, schedule, optimizer, step).items():
-                logged[name].append(value)
-            bar.advance(job)
+        for step in range(first - (task.validate_first and not history), schedule.steps):
+            if step >= first:
+                for name, value in _take_step(task, schedule, optimizer, step).items():
+                    logged[name].append(value)
+                bar.advance(job)
             if rank or ((step + 1) % schedule.validate_every and step + 1 < schedule.steps):
                 continue
             task.model.eval()
@@ -105,6 +108,13 @@ def fit(
                 )
     task.model.eval()
     return history
+
+
+def identity_of(options: Any) -> dict[str, Any]:
+    """A command's options, but for those that may change when its run is resumed."""
+    return {
+        name: value for name, value in asdict(options).items() if name not in ("out", "resume", "device", "threads")
+    }
 
 
 def require_free(folder: Path, resume: bool) -> None:
@@ -134,7 +144,7 @@ def _take_step(task: Task, schedule: Schedule, optimizer: Optimizer, step: int) 
             weight.grad = gradient.view_as(weight)
     if not nn.utils.clip_grad_norm_(weights, schedule.clip).isfinite():
         raise InputError(f"training diverged at step {step + 1}; try a lower learning rate")
-    optimizer.step(schedule.rate(step))
+    optimizer.step(schedule.rate(step), task.boosts)
     return {"loss": loss.item(), **figures}
 
 

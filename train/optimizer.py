@@ -1,5 +1,7 @@
 """AdamW, with orthogonalised momentum (Muon) for hidden matrices, which small models learn faster with."""
 
+from collections.abc import Mapping
+
 import torch
 from torch import Tensor, nn
 
@@ -18,11 +20,12 @@ class Optimizer:
                 self.state[f"square.{name}"] = torch.zeros_like(weight)
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
+    def step(self, base_rate: float, boosts: Mapping[str, float]) -> None:
         steps = int(self.state["steps"].add_(1))
         for name, weight in self.parameters.items():
             if weight.grad is None:
                 continue
+            rate = base_rate * boosts.get(name.partition(".")[0], 1)
             mean, square = self.state[f"mean.{name}"], self.state.get(f"square.{name}")
             mean.lerp_(weight.grad, 0.1)
             if square is None:

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -16,9 +16,9 @@ from corpora.files import data_folder
 from corpora.turns import Style
 from envs.errors import InputError
 from train.dialogue import sources
-from train.dialogue.fitting import listening_figures, mixture_loss, validation_score, vocabulary
+from train.dialogue.fitting import listening_figures, mixture_loss, validation_games, vocabulary
 from train.dialogue.mixture import Augmenter, Mixture
-from train.loop import Metrics, Schedule, Task, fit, require_free
+from train.loop import Metrics, Schedule, Task, fit, identity_of, require_free
 
 
 @dataclass
@@ -88,12 +88,10 @@ def main(options: Options) -> None:
 
     def validate() -> Metrics:
         held_out = {"people": people.valid, "scripted": scripted.valid, "recorded": recorded.valid}
-        return listening_figures(model, held_out) | {"selfplay": validation_score(model, options.validation_games)}
+        score = validation_games(model, options.validation_games).games.score.mean()
+        return listening_figures(model, held_out) | {"selfplay": float(score)}
 
     schedule = Schedule(options.steps, options.learning_rate, validate_every=options.validate_every, seed=options.seed)
-    identity = {
-        name: value for name, value in asdict(options).items() if name not in ("out", "resume", "device", "threads")
-    }
     with joined_ranks(device):
         if rank_and_world()[0] == 0:
             counts = (
@@ -104,7 +102,7 @@ def main(options: Options) -> None:
                 file=sys.stderr,
             )
         fit(
-            Task(model, loss, validate, lambda: model.save(options.out), identity),
+            Task(model, loss, validate, lambda: model.save(options.out), identity_of(options)),
             schedule,
             options.out,
             options.resume,

@@ -17,7 +17,7 @@ from corpora.turns import Style, Turn
 from envs import DYNAMIC, generate_scenario
 from envs.layout import NO_PICK
 from envs.seeding import derive_seed
-from sim.runner import deal, game_seeds, play
+from sim.runner import Played, deal, game_seeds, play
 from train.dialogue.loss import supervised_loss
 from train.dialogue.mixture import Augmenter, Mixture
 from train.loop import Metrics
@@ -49,9 +49,9 @@ def listening_figures(model: DialogueModel, held_out: Mapping[str, Sequence[Turn
     return figures
 
 
-def validation_score(model: DialogueModel, games: int, partner: MakeSide | None = None) -> float:
-    """Turns won on generated scenarios that no training draws."""
+def validation_games(model: DialogueModel, games: int, partner: MakeSide | None = None) -> Played:
+    """Games on generated scenarios that no training draws."""
     agent, seeds = functools.partial(GruSide, model=model), game_seeds(VALIDATION_SEED, range(games))
     device: torch.device = next(model.parameters()).device
     dealt = deal([generate_scenario(VALIDATION_SEED, index) for index in range(games)], DYNAMIC, seeds, device)
-    return float(play(dealt, seeds, [agent, partner or agent]).games.score.mean())
+    return play(dealt, seeds, [agent, partner or agent])

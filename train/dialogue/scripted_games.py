@@ -23,7 +23,7 @@ def scripted_turns(batch: int, seed: int, games: int = BATCH) -> list[Turn]:
     """The careful player against partners of every kind. Only its own moves are marked to imitate."""
     seed = derive_seed("scripted games", seed, batch)
     rng = np.random.default_rng(seed)
-    config = _world(batch, rng)
+    config = STATIC if batch % 8 == 1 else lookalike_world(rng) if batch % 8 == 2 else DYNAMIC
     count = games * (3 if config.turns == 1 else 1)
     seeds = game_seeds(seed, range(count))
     # An offer on a whim is often not shared. It is no example, but getting out of it is.
@@ -42,13 +42,10 @@ def scripted_turns(batch: int, seed: int, games: int = BATCH) -> list[Turn]:
     return [turn for turn in turns if not _only_keeps_the_dot(turn) or rng.random() < 0.25]
 
 
-def _world(batch: int, rng: np.random.Generator) -> Config:
-    if batch % 8 == 1:
-        return STATIC
-    if batch % 8 == 2:  # dots that look much alike, so that only motion tells them apart
-        grey, size = rng.uniform(53, 163), rng.uniform(6.5, 10)
-        return replace(DYNAMIC, grey_range=(grey, grey + 40), size_range=(size, size + 1.5))
-    return DYNAMIC
+def lookalike_world(rng: np.random.Generator) -> Config:
+    """Dots that look much alike, so that only motion and neighbours tell them apart."""
+    grey, size = rng.uniform(53, 163), rng.uniform(6.5, 10)
+    return replace(DYNAMIC, grey_range=(grey, grey + 40), size_range=(size, size + 1.5))
 
 
 def _any_habits(rng: random.Random) -> Habits:

@@ -90,7 +90,8 @@ QUESTIONS = {
     ),
     "motion": _frames(
         """which way does it move? | how does it move? | what direction? | where is it going? | which way did it go?
-        | which way does it go? | where does it go? | which direction is it moving? | how fast is it? | direction?"""
+        | which way does it go? | where does it go?
+        | which direction is it moving? | how fast is it? | direction?"""
     ),
     "near": _frames("what is near it? | what's next to it? | where does it end? | where is it? | any dots around it?"),
 }

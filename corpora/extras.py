@@ -1,0 +1,12 @@
+"""Heavy libraries live in extras; a missing one is reported with the command that installs it."""
+
+from importlib.util import find_spec
+
+from envs.errors import InputError
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse to go on unless each of the top-level `modules`, which `extra` installs, is there."""
+    missing = [module for module in modules if find_spec(module) is None]
+    if missing:
+        raise InputError(f'this needs {" and ".join(missing)}: run pip install ".[{extra}]"')

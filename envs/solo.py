@@ -1,0 +1,71 @@
+"""The game as a Gymnasium environment, against a fixed partner."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from envs.config import DYNAMIC, Config
+from envs.environments import TurnBasedGame
+from envs.errors import InputError
+from envs.flat import Numbers
+from envs.table import PLAYERS
+
+
+class SoloGame(gymnasium.Env):
+    """You are `player_0`. A step is your move and, unless that ends the game, the partner's.
+
+    `partner()` makes a player for each game. Observations and actions are those of `envs.flat.Numbers`, which takes
+    `vocabulary` and the other keyword arguments.
+    """
+
+    metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 2}
+
+    def __init__(
+        self,
+        partner: Callable[[], Any],
+        vocabulary: Sequence[str],
+        config: Config = DYNAMIC,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        if not callable(partner):
+            raise InputError("partner must be a class or function that makes a player")
+        self.make_partner, self.render_mode = partner, render_mode
+        self.game = TurnBasedGame(config, render_mode)
+        self.numbers = Numbers(self.game.observation_space(PLAYERS[0]), vocabulary, **options)  # type: ignore[arg-type]
+        self.observation_space, self.action_space = self.numbers.observation_space, self.numbers.action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, np.ndarray], dict]:
+        super().reset(seed=seed)
+        game_seed, partner_seed = self.np_random.integers(2**62, size=2).tolist()
+        self.game.reset(game_seed, options)
+        self.partner = self.make_partner()
+        if hasattr(self.partner, "reset"):
+            self.partner.reset(partner_seed)
+        self._let_partner_move()
+        return self.numbers.observation(self.game.observe(PLAYERS[0])), {}
+
+    def step(self, action: Any) -> tuple[dict[str, np.ndarray], float, bool, bool, dict]:
+        games = self.game.games
+        before = int(games.score[0])
+        if not games.done[0]:
+            self.game.step(self.numbers.action(action))
+            self._let_partner_move()
+            if games.done[0] and hasattr(self.partner, "finish"):
+                self.partner.finish(int(games.score[0]))
+        seen = self.numbers.observation(self.game.observe(PLAYERS[0]))
+        return seen, float(games.score[0] - before), bool(games.done[0]), False, {}
+
+    def _let_partner_move(self) -> None:
+        if self.game.agent_selection == PLAYERS[1] and not self.game.games.done[0]:
+            self.game.step(self.partner.act(self.game.observe(PLAYERS[1])))
+
+    def render(self) -> Any:
+        return self.game.render()
+
+    def close(self) -> None:
+        self.game.close()

@@ -1,0 +1,60 @@
+"""Two runs of selfplay on the same scenarios, game against game: `python -m sim.compare`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tyro.conf import Positional
+
+from corpora.command import run_command
+from corpora.games import read_games
+from corpora.tables import Cell, Table, print_tables
+from envs.errors import InputError
+
+_RESAMPLES = 2000
+
+
+@dataclass
+class Options:
+    """Compare two --out files of selfplay. The difference has a 95% interval from a bootstrap over paired games."""
+
+    first: Positional[Path]
+    second: Positional[Path]
+    json: bool = False
+
+
+def main(options: Options) -> None:
+    first, second = _results(options.first), _results(options.second)
+    if first.keys() != second.keys():
+        raise InputError(f"{options.first} and {options.second} were not played on the same scenarios")
+    games = np.array([(first[key], second[key]) for key in first])
+    rng = np.random.default_rng(0)
+    resampled = np.array([_figures(games[rng.integers(len(games), size=len(games))]) for _ in range(_RESAMPLES)])
+    lows, highs = np.quantile(resampled[..., 1] - resampled[..., 0], [0.025, 0.975], axis=0).tolist()
+    rows: list[tuple[Cell, ...]] = [
+        (name, before, after, after - before, low, high)
+        for name, (before, after), low, high in zip(
+            ("turns won", "turns lost, %"), _figures(games).tolist(), lows, highs, strict=True
+        )
+    ]
+    columns = ["figure", "first", "second", "difference", "95% from", "to"]
+    print_tables([Table(f"{len(games):,} paired games", columns, rows)], options.json)
+
+
+def _results(path: Path) -> dict[tuple[int | None, str], tuple[int, bool]]:
+    """Turns won, and whether one was lost."""
+    results = {}
+    for game in read_games([path]):
+        if game.ended in (None, "unfinished") or (game.index, game.scenario_id) in results:
+            raise InputError(f"{path}: game {game.id} is unfinished, doubled, or not from selfplay")
+        results[game.index, game.scenario_id] = game.outcome, game.ended != "completed"
+    return results
+
+
+def _figures(games: np.ndarray) -> np.ndarray:
+    won, lost = games.mean(0).T
+    return np.array([won, 100 * lost / (won + lost)])
+
+
+if __name__ == "__main__":
+    run_command(Options, main)

@@ -1,0 +1,34 @@
+"""What tuning has gained, and what it may have cost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from agents.dialogue.gru.model import DialogueModel
+from agents.dialogue.registry import load_side
+from corpora.turns import Turn
+from sim.audit.conduct import NAMES_DIRECTION, REPAIRED, TRUE_DIRECTION, conduct
+from train.dialogue.fitting import listening_figures, validation_games
+from train.loop import Metrics
+
+PARTNERS = {"with_scripted": "scripted", "with_stranger": "agents.dialogue.stranger:ValidationStranger"}
+
+
+def evaluate(model: DialogueModel, people: Sequence[Turn], games: int) -> Metrics:
+    played = validation_games(model, games)
+    turns, (messages, words), cases = (played.games.turn + 1).sum(), played.talk(), conduct(played)
+    figures = {
+        "selfplay": played.games.score.mean(),
+        "turns_lost": 1 - played.games.score.sum() / turns,
+        "messages_per_turn": messages.sum() / turns,
+        "words_per_turn": words.sum() / turns,
+    }
+    for name, case in {
+        "directions_named": NAMES_DIRECTION,
+        "directions_true": TRUE_DIRECTION,
+        "repaired": REPAIRED,
+    }.items():
+        figures[name] = np.mean(cases[case] or [0])
+    for name, partner in PARTNERS.items():
+        figures[name] = validation_games(model, (games + 1) // 2, load_side(partner)).games.score.mean()
+    return {name: float(value) for name, value in figures.items()} | listening_figures(model, {"people": people})

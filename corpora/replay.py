@@ -70,7 +70,7 @@ def recorded_turns(games: Iterable[Game], skipped: Counter[str]) -> Iterator[Tur
                 yield from turns_of(replayed.games, 0, replayed.moves, player, Style.RECORDED)
 
 
-def require_usable(usable: object, files: Iterable[Path], skipped: Counter[str]) -> None:
+def require_usable(usable: object, files: Iterable[Path | str], skipped: Counter[str]) -> None:
     """Tell what was skipped, and stop if nothing is left."""
     causes = "; ".join(f"{count:,} {cause}" for cause, count in skipped.items())
     if not usable:

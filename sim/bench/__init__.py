@@ -1,0 +1,1 @@
+"""How fast the game, the agent and training run: `python -m sim.bench`."""

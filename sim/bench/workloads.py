@@ -1,0 +1,116 @@
+"""Pieces of work to time. Each takes a seed and returns how many units it did and the seconds that they took."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from agents.dialogue.players import MakeSide
+from envs import DYNAMIC, Games, dynamic_onecommon_v0, generate_scenario
+from envs.layout import NO_PICK, PICKABLE
+from sim.runner import deal, game_seeds, play
+
+Timed = tuple[float, float]
+MOVES_A_TURN = 4  # about what the shipped agent makes
+
+
+def _timed(work: Callable[[], float]) -> Timed:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def matrix_products(seed: int, device: torch.device) -> Timed:
+    """In GFLOP of float32."""
+    size = 1024 if device.type == "cpu" else 8192
+    matrix = torch.full((size, size), 0.5, device=device)
+
+    def multiply() -> float:
+        for _ in range(4):
+            (matrix @ matrix)[0, 0].item()
+        return 4 * 2 * size**3 / 1e9
+
+    return _timed(multiply)
+
+
+def scenarios(seed: int, count: int) -> Timed:
+    return _timed(lambda: len([generate_scenario(seed, index) for index in range(count)]))
+
+
+def selfplay(seed: int, side: MakeSide, count: int, batch: int, device: torch.device) -> Timed:
+    """In game turns, without making the scenarios."""
+    made = [generate_scenario(seed, index) for index in range(count)]
+
+    def play_batch(start: int) -> int:
+        seeds = game_seeds(seed, range(count)[start : start + batch])
+        return int(
+            (play(deal(made[start : start + batch], DYNAMIC, seeds, device), seeds, [side, side]).games.turn + 1).sum()
+        )
+
+    return _timed(lambda: sum(map(play_batch, range(0, count, batch))))
+
+
+def gflop_a_turn(side: MakeSide, count: int, device: torch.device) -> float:
+    """Of matrix products, padding included."""
+    with FlopCounterMode(display=False) as counter:
+        turns, _ = selfplay(0, side, count, count, device)
+    return float(counter.get_total_flops() / turns / 1e9)
+
+
+def mpe_steps(seed: int, count: int) -> Timed:
+    from mpe2 import simple_reference_v3
+
+    actions = iter(np.random.default_rng(seed).integers(50, size=count).tolist())
+    return _step_through(simple_reference_v3.env(), seed, count, lambda _: next(actions))
+
+
+def talking_steps(seed: int, count: int) -> Timed:
+    """Players who talk for two moves and then pick their darkest dot. Their games are short, so resets are frequent."""
+
+    def act(seen: dict[str, Any]) -> dict[str, Any]:
+        picks = seen["moves_left"] <= DYNAMIC.max_moves - MOVES_A_TURN + 2
+        return {"message": "the darkest one?", "select": seen["shade"][:PICKABLE].argmin() if picks else NO_PICK}
+
+    return _step_through(dynamic_onecommon_v0.env(), seed, count, act)
+
+
+def random_steps(seed: int, count: int) -> Timed:
+    """Random picks end a game in two or three moves, so this is mostly resets."""
+    selects = iter(np.random.default_rng(seed).integers(NO_PICK + 1, size=count).tolist())
+    return _step_through(dynamic_onecommon_v0.env(), seed, count, lambda _: {"message": "hi", "select": next(selects)})
+
+
+def _step_through(env: Any, seed: int, count: int, act: Callable[[Any], Any]) -> Timed:
+    """In moves, each with its observation. Resets and the steps that retire an agent cost time but do not count."""
+
+    def step() -> float:
+        moves = 0
+        env.reset(seed=seed)
+        while moves < count:
+            if not env.agents:
+                env.reset()
+            observation, _, terminated, truncated, _ = env.last()
+            env.step(None if terminated or truncated else act(observation))
+            moves += not (terminated or truncated)
+        return moves
+
+    return _timed(step)
+
+
+def batched_moves(seed: int, count: int) -> Timed:
+    """In moves of unfinished games, each with its observation. Dealing is left out."""
+    games = Games([generate_scenario(seed, index) for index in range(count)])
+
+    def step() -> float:
+        moves, select = 0, np.full(count, NO_PICK)
+        while len(rows := games.rows[~games.done]):
+            seen = games.observe(rows=rows)
+            picks = seen["moves_left"] <= DYNAMIC.max_moves - MOVES_A_TURN + 2
+            select[rows] = np.where(picks, seen["shade"][:, :PICKABLE].argmin(1), NO_PICK)
+            games.step(select)
+            moves += len(rows)
+        return moves
+
+    return _timed(step)

@@ -1,0 +1,128 @@
+"""The `train.reproduce` command."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from agents.device import choose_device
+from agents.dialogue.gru.settings import Ablation
+from agents.dialogue.scripted.side import ScriptedSide
+from corpora.command import require_at_least
+from corpora.files import data_folder, read_text, replacing
+from corpora.games import Game, read_games
+from corpora.replay import recorded_turns, require_usable
+from corpora.scenarios import read_scenarios
+from corpora.splits import split_games
+from corpora.tables import print_tables
+from envs import DYNAMIC, generate_scenario
+from envs.errors import InputError
+from envs.seeding import derive_seed
+from sim.runner import deal, game_seeds, play
+from train.dialogue import sources
+from train.loop import identity_of
+from train.reproduce.table import MODELS, tables
+from train.reproduce.trial import Trial
+
+
+@dataclass
+class Options:
+    """Train and score the paper's model and its ablations over seeds, and print table 3 beside the published one."""
+
+    out: Path = Path("runs/reproduce")
+    games: tuple[Path, ...] = ()
+    """Files of recorded games. Default: people's dynamic dialogues in the data folder."""
+    scenarios: tuple[Path, ...] = ()
+    """The scenarios of games in the authors' form."""
+    scripted_games: int = 0
+    """Play this many scripted games and use them instead. The result is labelled as that."""
+    seeds: int = 5
+    """Each has its own split."""
+    ablations: tuple[Ablation, ...] = tuple(MODELS)
+    pretraining_steps: int = 2000
+    """On people's static dialogues."""
+    steps: int = 6000
+    tokens: int = 2000
+    """In a step."""
+    selfplay_games: int = 2000
+    """On the authors' evaluation scenarios if the data folder has them, or else on generated ones."""
+    resume: bool = False
+    device: str | None = None
+    json: bool = False
+
+
+def main(options: Options) -> None:
+    require_at_least(
+        1, seeds=options.seeds, steps=options.steps, tokens=options.tokens, selfplay_games=options.selfplay_games
+    )
+    require_at_least(0, scripted_games=options.scripted_games, pretraining_steps=options.pretraining_steps)
+    torch.set_num_threads(1)
+    device, (games, source) = choose_device(options.device), _games(options)
+    static = sources.people_static(data_folder()) if options.pretraining_steps else sources.Dialogues()
+    theirs = data_folder() / "dynamic-onecommon" / "scenarios_4.json.zip"
+    generated = (generate_scenario(derive_seed("table 3"), index) for index in range(options.selfplay_games))
+    scenarios = read_scenarios(theirs)[: options.selfplay_games] if theirs.exists() else list(generated)
+    results: dict[Ablation, list[dict[str, Any]]] = {name: [] for name in options.ablations}
+    for seed in range(options.seeds):
+        skipped: Counter[str] = Counter()
+        train, valid, test = (list(recorded_turns(part, skipped)) for part in split_games(games, seed))
+        require_usable(train, [source], skipped)
+        if not valid:
+            raise InputError(f"{source}: the split needs at least 5 games with 2 turns won, each on its own scenario")
+        _claim(options, again=seed > 0)
+        steps = options.pretraining_steps, options.steps
+        trial = Trial(static, sources.Dialogues(train, valid), test, scenarios, steps, options.tokens, seed, device)
+        for name, runs in results.items():
+            path = options.out / f"{name}-{seed}" / "result.json"
+            if not path.exists():
+                print(f"{MODELS[name]}, seed {seed}", file=sys.stderr)
+                _write(path, trial.run(name, path.parent))
+            runs.append(json.loads(read_text(path)))
+    whose = "of the authors' scenarios" if theirs.exists() else "generated scenarios"
+    note = f"Mean ± standard deviation over {options.seeds} seeds; selfplay on {len(scenarios):,} {whose}."
+    print_tables(tables(results, f"Ours, on {source}", note), options.json)
+
+
+def _games(options: Options) -> tuple[Sequence[Game], str]:
+    if options.scripted_games:
+        seed, indices = derive_seed("table 3 games"), range(options.scripted_games)
+        seeds = game_seeds(seed, indices)
+        played = play(
+            deal([generate_scenario(seed, index) for index in indices], DYNAMIC, seeds), seeds, [ScriptedSide] * 2
+        )
+        games = [
+            Game.played(played.games, row, moves, ["scripted"] * 2, seed, row)
+            for row, moves in enumerate(played.moves())
+        ]
+        return games, f"{len(games):,} scripted games (not the paper's data)"
+    files = (options.games, options.scenarios) if options.games else sources.people_dynamic_files(data_folder())
+    if not files[0]:
+        raise InputError(
+            "no games: run `python -m corpora fetch dynamic-onecommon`, or pass --games or --scripted-games"
+        )
+    return list(read_games(*files)), ", ".join(map(str, options.games)) or "people's games"
+
+
+def _claim(options: Options, again: bool) -> None:
+    """Keep a folder to one experiment. A resumed run may add seeds and ablations."""
+    path = options.out / "experiment.json"
+    identity = {
+        name: str(value) for name, value in identity_of(options).items() if name not in ("seeds", "ablations", "json")
+    }
+    if not path.exists():
+        _write(path, identity)
+    elif not (options.resume or again):
+        raise InputError(f"{options.out} already holds a run; pass --resume to continue it, or choose another --out")
+    for name, value in json.loads(read_text(path)).items():
+        if identity.get(name) != value:
+            raise InputError(f"cannot resume {options.out}: it was run with {name} {value}, not {identity.get(name)}")
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(content, indent=1), encoding="utf-8")

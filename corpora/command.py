@@ -36,9 +36,10 @@ def _parse(options: Any, argv: Sequence[str] | None) -> Any:
     except SystemExit as stop:
         if not stop.code:
             raise
-        # tyro draws a box whose first section is the cause.
+        # tyro draws a box, of Unicode or ASCII rules, whose first section under the title is the cause.
         rows = [row.strip("│| ") for row in Text.from_ansi(complaint.getvalue()).plain.splitlines()[1:]]
-        cause = " ".join(itertools.takewhile(lambda row: not row.startswith(("─", "╰", "--" * 3)), rows))
+        sections = itertools.groupby(rows, lambda row: bool(row.strip("-─╰╯")))
+        cause = " ".join(next((section for has_words, section in sections if has_words), ["wrong arguments"]))
         raise InputError(f"{' '.join(cause.split())} (see --help)") from None
 
 

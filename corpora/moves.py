@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from corpora.text import tokenize
 from corpora.turns import Mention, Move, Plan, Style, Turn
-from envs.layout import NO_PICK, PICKABLE, View
+from envs.layout import NO_PICK, PICKABLE
 from envs.rules import Games
 
 
@@ -36,6 +36,5 @@ def turns_of(
             plan = (move.plan or Plan(focus=move.select)) if mine else Plan()
             seen.append(Move(mine, words, picks, plan, mentions, imitate and mine and won and not move.inserted))
             target = move.select if mine and picks else target
-        view = View(*(array.copy() for array in games.view(row, number, player)))
-        turns.append(Turn(view, number, tuple(seen), target, style, won))
+        turns.append(Turn(games.view(row, number, player), number, tuple(seen), target, style, won))
     return turns

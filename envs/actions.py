@@ -8,10 +8,12 @@ from typing import Any
 from envs.errors import InputError
 from envs.layout import MESSAGE_LIMIT, NO_PICK
 
+_KEYS = {"message", "select"}
+
 
 def read_action(action: Any) -> tuple[str, int]:
     """The message and the slot of `{"message": str, "select": 0..7}`. A key left out is silence, or no new pick."""
-    if not isinstance(action, Mapping) or not action.keys() <= {"message", "select"}:
+    if not isinstance(action, (dict, Mapping)) or not action.keys() <= _KEYS:
         raise InputError(f'an action is {{"message": str, "select": 0..7}}, not {reprlib.repr(action)}')
     message, select = action.get("message", ""), action.get("select", NO_PICK)
     if not isinstance(message, str):

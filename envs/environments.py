@@ -3,6 +3,7 @@
 from typing import Any
 
 from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from envs.config import DYNAMIC, Config
 from envs.errors import InputError
@@ -50,20 +51,32 @@ class TurnBasedGame(Table, AECEnv):
         self.rewards, self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0), dict.fromkeys(PLAYERS, 0.0)
         self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)
         self.infos = {player: {} for player in PLAYERS}
-        self.agent_selection = PLAYERS[self.games.mover[0]]
+        self.agent_selection = PLAYERS[self._mover]
 
     def observe(self, agent: str) -> dict[str, Any]:
         return self.games.observation(0, PLAYERS.index(agent))
 
     def step(self, action: Any) -> None:
-        if self.games.done[0]:
+        if self._done:
             self._was_dead_step(action)
             return
-        self.rewards = dict.fromkeys(PLAYERS, self._move(action))
-        self._cumulative_rewards[self.agent_selection] = 0.0
-        self._accumulate_rewards()
-        self.terminations = dict.fromkeys(PLAYERS, bool(self.games.done[0]))
-        self.agent_selection = PLAYERS[self.games.mover[0]]
+        reward = self._move(action)
+        self.rewards = dict.fromkeys(PLAYERS, reward)
+        self._cumulative_rewards[self.agent_selection] = reward
+        self.agent_selection = PLAYERS[self._mover]
+        self._cumulative_rewards[self.agent_selection] += reward
+        if self._done:
+            self.terminations = dict.fromkeys(PLAYERS, True)
+
+
+class InOrder(OrderEnforcingWrapper):
+    """PettingZoo's checks on the order of calls. Its way of passing attributes on costs more than a move does."""
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        return self.env.last(observe) if self._has_reset else super().last(observe)
+
+    def __str__(self) -> str:
+        return str(self.env)
 
 
 class ParallelGame(Table, ParallelEnv):
@@ -83,11 +96,11 @@ class ParallelGame(Table, ParallelEnv):
     def step(self, actions: dict[str, Any]) -> tuple[dict, dict, dict, dict, dict]:
         if not self.agents:
             return {}, {}, {}, {}, {}
-        mover = PLAYERS[self.games.mover[0]]
+        mover = PLAYERS[self._mover]
         if mover not in actions:
             raise InputError(f"it is {mover}'s move, but there is no action for {mover}")
         rewards = dict.fromkeys(PLAYERS, self._move(actions[mover]))
-        done = bool(self.games.done[0])
+        done = self._done
         self.agents = [] if done else self.agents
         infos: dict[str, dict] = {player: {} for player in PLAYERS}
         return self._observations(), rewards, dict.fromkeys(PLAYERS, done), dict.fromkeys(PLAYERS, False), infos

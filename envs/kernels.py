@@ -239,11 +239,12 @@ def cut_views(
     looks: np.ndarray,
     position: np.ndarray,
     visible: np.ndarray,
-    appearance: np.ndarray,
+    size: np.ndarray,
+    shade: np.ndarray,
     was_selectable: np.ndarray,
     dot_in_slot: np.ndarray,
 ) -> int:
-    """Fill the last five arrays, each (turns, 2 players, 20 slots, ...). Returns a turn without 7 dots, or -1."""
+    """Fill the last six arrays, each (turns, 2 players, 20 slots, ...). Returns a turn without 7 dots, or -1."""
     state, count = np.full(1, seed, np.uint64), positions.shape[1]
     paths, chords = np.empty((count, MOTION_FRAMES, 2)), np.empty(_CHORDS)
     frames, seen = np.empty((count, FRAMES, 2), np.float32), np.empty((count, FRAMES), np.int8)
@@ -299,7 +300,7 @@ def cut_views(
                     position[turn, player, slot, frame, 0] = frames[dot, frame, 0]
                     position[turn, player, slot, frame, 1] = frames[dot, frame, 1]
                     visible[turn, player, slot, frame] = seen[dot, frame]
-                appearance[turn, player, slot, 0], appearance[turn, player, slot, 1] = looks[0, dot], looks[1, dot]
+                size[turn, player, slot], shade[turn, player, slot] = looks[0, dot], looks[1, dot]
                 was_selectable[turn, player, slot], dot_in_slot[turn, player, slot] = before[player, dot], dot
             for dot in range(count):
                 before[player, dot] = seen[dot, -1]

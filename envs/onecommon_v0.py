@@ -1,10 +1,9 @@
 """Static OneCommon: one turn with no motion, and the observations and actions of the dynamic game."""
 
 from pettingzoo import AECEnv
-from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from envs.config import STATIC, Config
-from envs.environments import ParallelGame, TurnBasedGame
+from envs.environments import InOrder, ParallelGame, TurnBasedGame
 
 
 class raw_env(TurnBasedGame):
@@ -22,4 +21,4 @@ class parallel_env(ParallelGame):
 
 
 def env(config: Config = STATIC, render_mode: str | None = None) -> AECEnv:
-    return OrderEnforcingWrapper(raw_env(config, render_mode))
+    return InOrder(raw_env(config, render_mode))

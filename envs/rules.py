@@ -1,4 +1,4 @@
-"""The rules, once, on arrays with a batch axis."""
+"""A batch of games: their state, their moves and what each player observes."""
 
 import copy
 import importlib
@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from envs import advance as rule
+from envs.advance import COMPLETED, ENDINGS, MISS, OUT_OF_MOVES, UNFINISHED
 from envs.config import DYNAMIC, Config
 from envs.errors import InputError
 from envs.layout import MESSAGE_LIMIT, NO_PICK, Array, View
@@ -14,8 +16,7 @@ from envs.scenario import Scenario
 from envs.seeding import derive_seed
 from envs.views import NO_DOT, Views, make_views
 
-ENDINGS = ("unfinished", "completed", "miss", "out_of_moves")
-UNFINISHED, COMPLETED, MISS, OUT_OF_MOVES = range(4)
+__all__ = ["COMPLETED", "ENDINGS", "MISS", "OUT_OF_MOVES", "UNFINISHED", "Games", "to_numpy"]
 _NOT_PICKED = NO_DOT - 1
 
 
@@ -23,13 +24,22 @@ class Games:
     """A batch of games, one for each scenario. A finished game is inert.
 
     `seeds` shuffle each game's slots and, unless `openers` are given, decide who opens. The arrays are NumPy's, or
-    torch tensors on `device` if one is named. These have a row for each game:
+    torch tensors on `device` if one is named. These have a row for each game, and a later step leaves them alone:
 
     - `mover`: whose move it is, 0 or 1
     - `turn`, `moves`: the turn from 0, and the moves made in it
     - `picks` (games, 2): each player's slot in this turn, or 7
     - `score`, `done`, and `ending`, an index into `ENDINGS`
     """
+
+    mover = property(lambda self: self._state[rule.MOVER])
+    turn = property(lambda self: self._state[rule.TURN])
+    turns = property(lambda self: self._state[rule.TURNS])
+    picks = property(lambda self: self._state[rule.PICKS : rule.PICKS + 2].T)
+    score = property(lambda self: self._state[rule.SCORE])
+    ending = property(lambda self: self._state[rule.ENDING])
+    done = property(lambda self: self._state[rule.ENDING] != UNFINISHED)
+    moves = property(lambda self: self._state[rule.MOVES])
 
     def __init__(
         self,
@@ -46,14 +56,13 @@ class Games:
             raise InputError("games need at least one scenario, and for each a seed and an opener that is 0 or 1")
         self.scenarios, self.config, self.device = scenarios, config, device
         turns = [min(scenario.turns, config.turns) for scenario in scenarios]
+        state = np.zeros((rule.FIELDS, count), np.int64)
+        state[rule.MOVER], state[rule.TURNS], state[rule.PICKS : rule.PICKS + 2] = openers, turns, NO_PICK
         self.views = Views(*map(self.array, make_views(scenarios, seeds, max(turns))))
-        self.rows, self.turns = self.array(np.arange(count)), self.array(np.array(turns))
-        self.mover = self.array(np.array(openers, np.int64))
-        self.turn, self.moves, self.score, self.ending = (self.array(np.zeros(count, np.int64)) for _ in range(4))
-        self.done = self.array(np.zeros(count, bool))
-        self.picks = self.array(np.full((count, 2), NO_PICK))
+        self.rows, self._state = self.array(np.arange(count)), self.array(state)
         self.last_dots = self.array(np.full((count, max(turns)), _NOT_PICKED))  # agreed on before each turn
-        self._last_said = np.full((count, 2), "", object)
+        self._unread = [""] * count  # only the mover can have a message that it has not answered
+        self._answered = [""] * count
 
     def __len__(self) -> int:
         return len(self.scenarios)
@@ -72,82 +81,83 @@ class Games:
         `select` holds a slot from 0 to 6; anything else leaves the mover's pick as it is. Callers that carry the
         text themselves leave `messages` out, and deliver a move's message only where `moves` is above 0 after it.
         """
-        xp, rows, mover = self._xp, self.rows, self.mover
-        moving = ~self.done if where is None else ~self.done & where
-        picking = moving & (select >= 0) & (select < NO_PICK)
-        self.picks[rows, mover] = xp.where(picking, select, self.picks[rows, mover])
-        self.moves = self.moves + moving
-        self.mover = mover ^ moving
+        xp, rows, before = self._xp, self.rows, self._state
+        select = xp.asarray(select, dtype=xp.int64, device=self.device)
+        moving = ~self.done if where is None else ~self.done & self.array(where)
+        if select.shape != rows.shape or (messages is not None and len(messages) != len(self)):
+            raise InputError(f"{len(self)} games need one select each, and one message each or none")
+        if xp is np:
+            self._state = before.copy()
+            rewards = rule.step_rows(self._state, self.views.dot, self.last_dots, moving, select, self.config.max_moves)
+        else:
+            dot = self.views.dot[rows, self.turn, self.mover, select.clamp(0, NO_PICK)]
+            self._state = xp.stack(rule.advance(before, select, dot, moving, self.config.max_moves))
+            kept, at = self.turn == before[rule.TURN], (rows, self.turn)
+            self.last_dots[at] = xp.where(kept, self.last_dots[at], self._state[rule.DOTS])
+            rewards = self.score - before[rule.SCORE]
         if messages is not None:
-            self._say(messages, to_numpy(moving), to_numpy(mover))
+            made, ending = self.moves.tolist(), self.ending.tolist()
+            for row in to_numpy(moving).nonzero()[0].tolist():
+                self._deliver(row, messages[row], made[row], ending[row])
+        return rewards
 
-        first, second = self.picks[:, 0], self.picks[:, 1]
-        settled = moving & (first != NO_PICK) & (second != NO_PICK)
-        over = settled | (moving & (self.moves >= self.config.max_moves))
-        if xp is np and not over.any():  # on a device, asking would cost more than going on
-            return over * 1
-        dot = self.views.dot[rows, self.turn, 0, first]
-        won = settled & (dot == self.views.dot[rows, self.turn, 1, second])
-        self.score = self.score + won
-        goes_on = won & (self.score < self.turns)
-        ends = over & ~goes_on
-        self.done = self.done | ends
-        self.ending = self.ending + ends * (OUT_OF_MOVES - 1 * settled - 1 * won)
-        self.turn = self.turn + goes_on
-        self.moves = self.moves * ~goes_on
-        self.picks = xp.where(goes_on[:, None], NO_PICK, self.picks)
-        self.last_dots[rows, self.turn] = xp.where(goes_on, dot, self.last_dots[rows, self.turn])
-        if messages is not None:
-            self._last_said[to_numpy(goes_on)] = ""
-            undelivered = np.flatnonzero(to_numpy(over))
-            self._last_said[undelivered, to_numpy(mover)[undelivered]] = ""
-        return won * 1
+    def step_one(self, row: int, select: int, message: str) -> tuple[int, int, bool]:
+        """`step` for one unfinished game of NumPy arrays, with less overhead. Returns reward, next mover and done."""
+        state = self._state = self._state.copy()
+        reward = rule.step_row(state, self.views.dot, self.last_dots, row, select, self.config.max_moves)
+        mover, _, made, _, ending, *_ = state[:, row].tolist()
+        self._deliver(row, message, made, ending)
+        return reward, mover, ending != UNFINISHED
 
-    def _say(self, messages: Sequence[str], moving: np.ndarray, mover: np.ndarray) -> None:
-        if len(messages) != len(self):
-            raise InputError(f"{len(messages)} messages were given for {len(self)} games")
-        for row in moving.nonzero()[0].tolist():
-            self._last_said[row, mover[row]] = messages[row][:MESSAGE_LIMIT]
+    def _deliver(self, row: int, message: str, moves_made: int, ending: int) -> None:
+        self._answered[row] = self._unread[row] if moves_made else ""
+        self._unread[row] = message[:MESSAGE_LIMIT] if moves_made and ending == UNFINISHED else ""
 
     def view(self, rows: Array, turn: Array, player: Array) -> View:
         """What `player` sees in a turn that its game has reached."""
-        views, at = self.views, (rows, turn, player)
-        appearance, last_dot = views.appearance[at], self.last_dots[rows, turn]
-        was_selected = self._xp.asarray(views.dot[at] == last_dot[..., None], dtype=self._xp.int8)
-        return View(
-            views.position[at],
-            views.visible[at],
-            appearance[..., 0],
-            appearance[..., 1],
-            was_selected,
-            views.was_selectable[at],
-        )
+        xp, at = self._xp, (rows * self.last_dots.shape[1] + turn) * 2 + player
+        flat = (array.reshape(-1, *array.shape[3:]) for array in self.views)
+        position, visible, size, shade, was_selectable, dot = (a.take(at, 0) if xp is np else a[at] for a in flat)
+        was_selected = xp.asarray(dot == self.last_dots[rows, turn][..., None], dtype=xp.int8, device=self.device)
+        return View(position, visible, size, shade, was_selected, was_selectable)
 
     def observe(self, player: Array | None = None, rows: Array | None = None) -> dict[str, Array]:
         """The numeric keys of the observation of `player` (default: the mover) in `rows` (default: all games)."""
         rows = self.rows if rows is None else rows
-        player = self.mover[rows] if player is None else player
-        turn = self.turn[rows]
-        return self.view(rows, turn, player)._asdict() | {
-            "turn": turn,
-            "moves_left": self.config.max_moves - self.moves[rows],
-            "my_move": ((self.mover[rows] == player) & ~self.done[rows]) * 1,
-            "my_pick": self.picks[rows, player],
-            "partner_selected": (self.picks[rows, 1 - player] != NO_PICK) * 1,
-        }
+        state, picks = self._state[:, rows], self.picks
+        player = state[rule.MOVER] if player is None else player
+        seen = self.view(rows, state[rule.TURN], player)._asdict()
+        return seen | self._counters(state, player, picks[rows, player], picks[rows, 1 - player])
 
     def observation(self, row: int, player: int) -> dict[str, Any]:
         """One player's whole observation in one game, message included, sharing no memory with the games."""
-        seen = {key: to_numpy(value) for key, value in self.observe(player, row).items()}
-        alone = {key: value.copy() if value.ndim else int(value) for key, value in seen.items()}
-        return alone | {"message": self._last_said[row, 1 - player]}
+        games, state = self if self.device is None else self.on_host(), self._state[:, row].tolist()
+        views, at = games.views, (row, state[rule.TURN], player)
+        return {
+            "position": views.position[at].copy(),
+            "visible": views.visible[at].copy(),
+            "size": views.size[at].copy(),
+            "shade": views.shade[at].copy(),
+            "was_selected": (views.dot[at] == games.last_dots[at[:2]]).astype(np.int8),
+            "was_selectable": views.was_selectable[at].copy(),
+            **self._counters(state, player, state[rule.PICKS + player], state[rule.PICKS + 1 - player]),
+            "message": (self._unread if player == state[rule.MOVER] else self._answered)[row],
+        }
+
+    def _counters(self, state: Any, player: Array, own_pick: Array, partners_pick: Array) -> dict[str, Array]:
+        return {
+            "turn": state[rule.TURN],
+            "moves_left": self.config.max_moves - state[rule.MOVES],
+            "my_move": ((state[rule.MOVER] == player) & (state[rule.ENDING] == UNFINISHED)) * 1,
+            "my_pick": own_pick,
+            "partner_selected": (partners_pick != NO_PICK) * 1,
+        }
 
     def on_host(self) -> "Games":
         """These games with NumPy arrays."""
         moved = copy.copy(self)
         moved.device, moved.views = None, Views(*map(to_numpy, self.views))
-        for name in ("rows", "turns", "mover", "turn", "moves", "score", "ending", "done", "picks", "last_dots"):
-            setattr(moved, name, to_numpy(getattr(self, name)))
+        moved.rows, moved._state, moved.last_dots = map(to_numpy, (self.rows, self._state, self.last_dots))
         return moved
 
     def dot_id(self, row: int, turn: int, player: int, slot: int) -> int:

@@ -55,16 +55,16 @@ class Table:
             raise InputError(f"options['scenario'] must be a Scenario, not {type(scenario).__name__}")
         seeds = [derive_seed("game", self._seed, self._index)]
         self.games = Games([scenario], self.config, seeds, None if opener is None else [opener])
-        self._chat = []
+        self._chat, self._mover, self._done = [], int(self.games.mover[0]), False
 
     def _move(self, action: Any) -> float:
         message, select = read_action(action)
         if message:
-            self._chat.append((int(self.games.mover[0]), message))
-        reward = float(self.games.step(np.array([select]), [message])[0])
+            self._chat.append((self._mover, message))
+        reward, self._mover, self._done = self.games.step_one(0, select, message)
         if self.render_mode == "human":
             self.render()
-        return reward
+        return float(reward)
 
     def state(self) -> np.ndarray:
         """Both players' view arrays, then turn, moves, mover, score, ending and both picks, in one flat array."""
@@ -78,7 +78,7 @@ class Table:
         if self.render_mode is None:
             return None
         if self.render_mode == "ansi":
-            return describe_observation(self.games.observation(0, int(self.games.mover[0])))
+            return describe_observation(self.games.observation(0, self._mover))
         from envs import draw  # pygame loads only to draw
 
         picture = draw.draw_table(

@@ -19,7 +19,8 @@ class Views(NamedTuple):
 
     position: Array
     visible: Array
-    appearance: Array  # size and shade
+    size: Array
+    shade: Array
     was_selectable: Array
     dot: Array  # each slot's index into its scenario's dots, or NO_DOT; never shown to a player
 
@@ -30,7 +31,8 @@ def make_views(scenarios: Sequence[Scenario], seeds: Sequence[int], turns: int) 
     views = Views(
         np.zeros((*shape, FRAMES, 2), np.float32),
         np.zeros((*shape, FRAMES), np.int8),
-        np.zeros((*shape, 2), np.float32),
+        np.zeros(shape, np.float32),
+        np.zeros(shape, np.float32),
         np.zeros(shape, np.int8),
         np.full(shape, NO_DOT, np.int64),
     )

@@ -1,6 +1,8 @@
 import json
 import os
 import runpy
+import socket
+import subprocess
 import sys
 
 import numpy as np
@@ -72,3 +74,16 @@ def static_game():
         return text
 
     return lines
+
+
+@pytest.fixture(scope="session")
+def torchrun():
+    """Starts two ranks of a module on loopback, and returns the launcher's process."""
+
+    def start(module, *arguments):
+        launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+        launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "-m", "--", module, *map(str, arguments)]
+        loopback = {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+        return subprocess.Popen(launcher, stdout=subprocess.PIPE, text=True, env=os.environ | loopback)
+
+    return start

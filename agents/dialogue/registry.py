@@ -15,7 +15,7 @@ from agents.dialogue.scripted.side import ScriptedSide
 from envs.errors import InputError
 
 WEIGHTS = Path(__file__).with_name("weights")
-SHIPPED = ("gru",)
+SHIPPED = ("gru", "gru-supervised")
 RULE_BASED: dict[str, MakeSide] = {"scripted": ScriptedSide, "darkest": DarkestSide, "random": RandomSide}
 
 

@@ -60,7 +60,7 @@ def main(options: Options) -> None:
         singly = rate("one game at a time", workloads.selfplay, side, sized(6), 1, device)
         scenarios = rate("scenarios", workloads.scenarios, sized(1000))
         mpe = rate("mpe2", workloads.mpe_steps, sized(4000))
-        talking = rate("steps", workloads.talking_steps, sized(4000))
+        steps = {moves: rate("steps", workloads.winning_steps, sized(6000), moves) for moves in (12, 4)}
         at_random = rate("random steps", workloads.random_steps, sized(2000))
         batched = rate("batched moves", workloads.batched_moves, sized(1000))
     factor = thread / AUTHORS_GFLOPS
@@ -75,7 +75,7 @@ def main(options: Options) -> None:
             "the authors' code, scaled",
             AUTHORS_TOKENS * factor,
         ),
-        ("turn-based steps, talking", talking, "mpe2 simple_reference", mpe),
+        *((f"turn-based steps, {n} a turn", ours, "mpe2 simple_reference", mpe) for n, ours in steps.items()),
         ("turn-based steps, random picks", at_random, "mpe2 simple_reference", mpe),
         ("batched moves", batched, "mpe2 simple_reference", mpe),
     ]

@@ -66,14 +66,21 @@ def mpe_steps(seed: int, count: int) -> Timed:
     return _step_through(simple_reference_v3.env(), seed, count, lambda _: next(actions))
 
 
-def talking_steps(seed: int, count: int) -> Timed:
-    """Players who talk for two moves and then pick their darkest dot. Their games are short, so resets are frequent."""
+def winning_steps(seed: int, count: int, moves_a_turn: int) -> Timed:
+    """Whole games of five turns, between players who are told a shared dot."""
+    env = dynamic_onecommon_v0.env()
+    table: Any = env.unwrapped
 
     def act(seen: dict[str, Any]) -> dict[str, Any]:
-        picks = seen["moves_left"] <= DYNAMIC.max_moves - MOVES_A_TURN + 2
-        return {"message": "the darkest one?", "select": seen["shade"][:PICKABLE].argmin() if picks else NO_PICK}
+        if seen["moves_left"] > DYNAMIC.max_moves - moves_a_turn + 2:
+            return {"message": "the dark one?", "select": NO_PICK}
+        dots = table.games.views.dot[0, seen["turn"], :, :PICKABLE].tolist()
+        return {
+            "message": "yes",
+            "select": dots[table.agent_selection == "player_1"].index(min({*dots[0]} & {*dots[1]})),
+        }
 
-    return _step_through(dynamic_onecommon_v0.env(), seed, count, act)
+    return _step_through(env, seed, count, act)
 
 
 def random_steps(seed: int, count: int) -> Timed:

@@ -86,7 +86,8 @@ QUESTIONS = {
         "what size is it? | how big is it? | size? | how large? | how big | is it big or small? | what size"
     ),
     "shade": _frames(
-        "what shade is it? | what color is it? | how dark is it? | what colour is it? | colour? | is it dark or light? | what color"
+        """what shade is it? | what color is it? | how dark is it? | what colour is it? | colour?
+        | is it dark or light? | what color"""
     ),
     "motion": _frames(
         """which way does it move? | how does it move? | what direction? | where is it going? | which way did it go?

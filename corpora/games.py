@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
@@ -24,7 +24,7 @@ _BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 class Event(msgspec.Struct, gc=False):
-    agent: Literal[0, 1]
+    agent: Annotated[int, msgspec.Meta(ge=0, le=1)]
     turn: Annotated[int, msgspec.Meta(ge=0, le=1000)]
     action: str  # "message", "pass" or "select"; readers ignore any other
     data: Any = None  # the text, or the id of the dot
@@ -66,7 +66,7 @@ class Game:
         """The game as a line of our format."""
         if self.scenario is None:
             raise InputError(f"game {self.id} cannot be written without its scenario")
-        fields = vars(self) | {"scenario": StoredScenario.of(self.scenario)}
+        fields: dict[str, Any] = vars(self) | {"scenario": StoredScenario.of(self.scenario)}
         del fields["id"]
         line = _Line(FORMAT, **fields)
         line.events = [
@@ -163,7 +163,7 @@ def _read_lines(path: Path, skipped: Counter[str] | None, whole_only: bool = Fal
                     raise InputError(f"{path}: line {number} {cause}: {error}") from None
                 skipped[f"a line that {cause}"] += 1
                 continue
-            fields = msgspec.structs.asdict(stored) | {"scenario": scenario}
+            fields: dict[str, Any] = msgspec.structs.asdict(stored) | {"scenario": scenario}
             del fields["format"]
             yield Game(f"C_{stored.seed}_{stored.index}", **fields)
 

@@ -100,7 +100,7 @@ def _parse_line(text: str) -> _Line:
         raise ValueError(f"<real_ids> must name {PICKABLE} dots, not {len(ids)}")
     # A phrase that is only part of a token is published as ending before it starts.
     mentions = [
-        Mention(*sorted((first, last)), sum(1 << slot for slot, bit in enumerate(bits) if bit))
+        Mention(min(first, last), max(first, last), sum(1 << slot for slot, bit in enumerate(bits) if bit))
         for first, last, _, *bits in np.reshape(referents, (-1, _REFERENT_WIDTH)).tolist()
     ]
     moves = _split_moves(fields["dialogue"], mentions)

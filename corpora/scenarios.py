@@ -1,5 +1,6 @@
 """The authors' scenario files: JSON (zipped or not) for the dynamic game, `shared_N.txt` for the static one."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Iterable
@@ -57,7 +58,8 @@ class StoredScenario(msgspec.Struct, gc=False):
     def scenario(self, name: str) -> Scenario:
         ids = sorted(self.entities)
         dots = [self.entities[dot] for dot in ids]
-        lengths = {len(values) for owner in (*self.agents, *dots) for values in (owner.xs, owner.ys)}
+        owners: list[_Viewer | _Dot] = [*self.agents, *dots]
+        lengths = {len(values) for owner in owners for values in (owner.xs, owner.ys)}
         lengths |= {length for dot in dots for length in (len(dot.thetas), len(dot.moves) + 1)}
         if not dots or len(lengths) != 1 or lengths == {1}:
             raise InputError(f"scenario {name}: needs dots, with xs, ys and thetas all one longer than moves")
@@ -97,7 +99,7 @@ def read_scenarios(path: Path | str) -> list[Scenario]:
 
 def write_scenarios(path: Path | str, scenarios: Iterable[Scenario]) -> None:
     """Write the authors' JSON, zipped if `path` ends in .zip."""
-    path, stored = Path(path), {}
+    path, stored = Path(path), dict[str, bytes]()
     for scenario in scenarios:
         encoded = msgspec.json.encode(StoredScenario.of(scenario))
         if stored.setdefault(scenario.id, encoded) != encoded:
@@ -125,14 +127,17 @@ def _read_dynamic(path: Path) -> list[Scenario]:
 
 
 def _unzip(path: Path) -> bytes:
+    content = io.BytesIO(read_bytes(path))
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(content) as archive:
             members = [m for m in archive.infolist() if m.filename.endswith(".json") and "__MACOSX" not in m.filename]
             if len(members) != 1:
                 raise InputError(f"the archive must hold one .json file, not {len(members)}")
             require_readable_size(path, members[0].file_size)
             return archive.read(members[0])
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"not a whole zip archive: {error}") from None
 
 

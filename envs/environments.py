@@ -50,7 +50,7 @@ class TurnBasedGame(Table, AECEnv):
         self.agents = list(PLAYERS)
         self.rewards, self._cumulative_rewards = dict.fromkeys(PLAYERS, 0.0), dict.fromkeys(PLAYERS, 0.0)
         self.terminations, self.truncations = dict.fromkeys(PLAYERS, False), dict.fromkeys(PLAYERS, False)
-        self.infos = {player: {} for player in PLAYERS}
+        self.infos: dict[str, dict[str, Any]] = {player: {} for player in PLAYERS}
         self.agent_selection = PLAYERS[self._mover]
 
     def observe(self, agent: str) -> dict[str, Any]:
@@ -86,7 +86,7 @@ class ParallelGame(Table, ParallelEnv):
 
     def __init__(self, config: Config = DYNAMIC, render_mode: str | None = None) -> None:
         Table.__init__(self, config, render_mode)
-        self.agents = []
+        self.agents: list[str] = []
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[dict, dict]:
         self._deal(seed, options)

@@ -63,7 +63,7 @@ class FlatWrapper(BaseParallelWrapper):
 
     def __init__(self, env: ParallelEnv, vocabulary: Sequence[str], **options: Any) -> None:
         super().__init__(env)
-        self.numbers = {a: Numbers(env.observation_space(a), vocabulary, **options) for a in env.possible_agents}  # type: ignore[arg-type]
+        self.numbers = {a: Numbers(env.observation_space(a), vocabulary, **options) for a in env.possible_agents}
         self.observation_spaces = {agent: numbers.observation_space for agent, numbers in self.numbers.items()}
         self.action_spaces = {agent: numbers.action_space for agent, numbers in self.numbers.items()}
 

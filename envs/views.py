@@ -38,11 +38,12 @@ def make_views(scenarios: Sequence[Scenario], seeds: Sequence[int], turns: int) 
     )
     for game, (scenario, seed) in enumerate(zip(scenarios, seeds, strict=True)):
         looks = np.array([(scenario.sizes - SIZE_CENTRE) / SIZE_SCALE, (scenario.greys - SHADE_CENTRE) / SHADE_SCALE])
-        world = [
-            np.ascontiguousarray(part, np.float64) for part in (scenario.positions, scenario.moves, scenario.viewers)
-        ]
+        parts = scenario.positions, scenario.moves, scenario.viewers
+        positions, moves, viewers = (np.ascontiguousarray(part, np.float64) for part in parts)
         own = [array[game, : scenario.turns] for array in views]
-        bad_turn = cut_views(derive_seed("slots", seed), *world, float(scenario.view_radius), looks, *own)
+        bad_turn = cut_views(
+            derive_seed("slots", seed), positions, moves, viewers, float(scenario.view_radius), looks, *own
+        )
         if bad_turn >= 0:
             raise InputError(
                 f"scenario {scenario.id}: a player does not see exactly 7 dots at the end of turn {bad_turn + 1}"

@@ -25,7 +25,7 @@ class _Scan(torch.autograd.Function):
         return after
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         keep, new, before = context.saved_tensors
         total = gradient.clone(memory_format=torch.contiguous_format)
         steps = list(zip(total, keep, strict=True))

@@ -17,7 +17,8 @@ from envs import Config, Games, Scenario, generate_scenario
 from sim.runner import deal, game_seeds, play
 from sim.tally import Tally
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Outcome(NamedTuple):

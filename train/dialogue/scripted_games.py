@@ -31,7 +31,7 @@ def scripted_turns(batch: int, seed: int, games: int = BATCH) -> list[Turn]:
     teacher = replace(CAREFUL, whim=1.0) if on_a_whim else CAREFUL
     sides = [functools.partial(ScriptedSide, habits=habits) for habits in (lambda _: teacher, _any_habits)]
     played = play(deal([generate_scenario(seed, index, config) for index in range(count)], config, seeds), seeds, sides)
-    turns = []
+    turns: list[Turn] = []
     for row, moves in enumerate(played.moves()):
         own = [_taught(turn) for turn in turns_of(played.games, row, moves, 0, Style.SCRIPTED)]
         turns += map(_without_first_offer, own) if on_a_whim else own

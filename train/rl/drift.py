@@ -28,7 +28,7 @@ def evaluate(model: DialogueModel, people: Sequence[Turn], games: int) -> Metric
         "directions_true": TRUE_DIRECTION,
         "repaired": REPAIRED,
     }.items():
-        figures[name] = np.mean(cases[case] or [0])
+        figures[name] = np.mean(cases[case] or [False])
     for name, partner in PARTNERS.items():
         figures[name] = validation_games(model, (games + 1) // 2, load_side(partner)).games.score.mean()
     return {name: float(value) for name, value in figures.items()} | listening_figures(model, {"people": people})

@@ -82,9 +82,9 @@ class Arena:
         surprise = advantages.abs().cpu().numpy().reshape(-1, len(groups), size)
         priority, moves = np.zeros((len(groups), size, DYNAMIC.turns, 2)), 0
         for number, group in enumerate(groups):
-            step, row = np.isin(group.trace.player, group.learners).nonzero()
-            at = row, group.trace.turn[step, row], group.trace.player[step, row]
-            np.add.at(priority[number], at, surprise[step, number, row] + 0.02)
+            step, rows = np.isin(group.trace.player, group.learners).nonzero()
+            at = rows, group.trace.turn[step, rows], group.trace.player[step, rows]
+            np.add.at(priority[number], at, surprise[step, number, rows] + 0.02)
             moves += len(step)
         chance = (priority * self.turns / priority.sum()).clip(max=1)
         drawn, examples = rng.random(chance.shape) < chance, []

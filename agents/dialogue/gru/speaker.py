@@ -38,7 +38,7 @@ class Speaker(nn.Module):
         return linear(self.summary(state, guide), self.vocabulary.weight, self.vocabulary.bias + self.unspeakable)
 
     def step(self, word: Tensor, state: Tensor, guide: Tensor) -> Tensor:
-        return torch.gru_cell(self.inputs(word, guide), state, *self.network.all_weights[0])  # type: ignore[arg-type]
+        return torch.gru_cell(self.inputs(word, guide), state, *self.network.all_weights[0])
 
     def forward(self, state: Tensor, guide: Tensor, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """For padded messages (n, words) that close with END: each word's logits, the word, and its message's row."""

@@ -106,7 +106,7 @@ def parse(text: str) -> Meaning:
     for question, pattern in _QUESTIONS:
         if re.search(pattern, line):
             return Meaning(question=question)
-    meaning, kept = Meaning(pick=bool(_PICK.search(line))), []
+    meaning, kept = Meaning(pick=bool(_PICK.search(line))), list[str]()
     for clause in re.split(r"(?<=[.,?!;]) | (?=but )", line):
         plain = clause.rstrip(" .,?!")
         if _LOST.search(plain):

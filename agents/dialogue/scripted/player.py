@@ -31,6 +31,7 @@ class ScriptedPlayer:
     """`habits` draws the player's habits for a game; `decision` is what lay behind its latest move."""
 
     decision: Decision
+    _partner_picked: bool
 
     def __init__(self, habits: Callable[[random.Random], Habits] = Habits.typical) -> None:
         self._draw_habits = habits

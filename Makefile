@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS := dev,mpe
+EXTRAS := dev,mpe,trainers
 
 .PHONY: selfplay test lint
 

@@ -17,6 +17,8 @@ from envs.errors import InputError
 
 def run_command(options: Any, main: Callable[[Any], object], argv: Sequence[str] | None = None) -> None:
     """Parse `options` (a dataclass, or a union of them for subcommands) from the command line and run `main`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # players may say what the terminal cannot show
     try:
         main(_parse(options, argv))
     except InputError as error:

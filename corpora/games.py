@@ -18,6 +18,7 @@ from envs.layout import NO_PICK
 from envs.rules import ENDINGS
 
 FORMAT = 1
+MAX_MESSAGE = 20_000  # people's games had no limit of 500
 _MAX_LINE = 50_000_000
 _OURS = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*("format"\s*:|[^\n]*"format"\s*:\s*\d)')
 _BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -193,3 +194,5 @@ def _check_events(events: list[Event]) -> None:
             event.data = int(event.data)
         if not isinstance(event.data, {"message": str, "select": int}.get(event.action, object)):
             raise TypeError(f"a {event.action} in turn {event.turn} holds {type(event.data).__name__}")
+        if event.action == "message" and len(event.data) > MAX_MESSAGE:
+            raise TypeError(f"a message in turn {event.turn} is over the limit of {MAX_MESSAGE:,} characters")

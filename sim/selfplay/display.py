@@ -9,6 +9,7 @@ PAPER_ROWS: list[tuple[Cell, ...]] = [
     ("People (paper)", "3.31", "80.5%", "90.3%"),
     ("The paper's GRU model", "1.94", "62.5%", "75.4%"),
 ]
+STATIC_PAPER_ROWS: list[tuple[Cell, ...]] = [("People, static OneCommon (paper)", "", "76.8%", "")]
 
 
 def percent(rate: float | None) -> str:
@@ -24,7 +25,7 @@ def print_summary(summary: dict[str, Any], static: bool, sample: Game | None) ->
         percent(summary["first_turn"]),
         percent(summary["later_turns"]),
     )
-    published = [("People (paper)", "", "76.8%", "")] if static else PAPER_ROWS
+    published = STATIC_PAPER_ROWS if static else PAPER_ROWS
     note = "The paper's rows are other games, by players with other training; they are not a like-for-like comparison."
     rows: list[tuple[Cell, ...]] = [
         (f"{shared} shared dots", percent(first), percent(summary["later_turns_by_shared"][shared]))

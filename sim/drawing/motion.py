@@ -1,0 +1,66 @@
+"""Where the dots and the views are at any instant, and not only in an observation's 16 frames."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from envs import Scenario
+from envs.draw import VIEW_RADIUS
+
+SHIFT_SECONDS, MOTION_SECONDS = 1.0, 3.0
+TURN_SECONDS = SHIFT_SECONDS + MOTION_SECONDS
+_STEPS = 180  # one for each frame at 60 a second
+_TRAIL_STRIDE = 5
+
+
+class Instant(NamedTuple):
+    """In the pixels of a full-sized view, from the world's centre."""
+
+    dots: np.ndarray  # (dots, 2)
+    viewers: np.ndarray  # (2 players, 2)
+    trails: np.ndarray  # (places passed in this turn, dots, 2)
+
+    def seen_by(self, player: int) -> dict[int, np.ndarray]:
+        """The dots in a player's view, each with its place from the view's centre."""
+        places = self.dots - self.viewers[player]
+        return {dot: places[dot] for dot in np.flatnonzero(in_view(places)).tolist()}
+
+
+def in_view(places: np.ndarray) -> np.ndarray:
+    return np.square(places).sum(-1) < VIEW_RADIUS**2
+
+
+class Motion:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.is_still = scenario.turns == 1 and not scenario.moves.any()
+        self._pixels = VIEW_RADIUS / scenario.view_radius
+        self.world_radius = float(np.linalg.norm(scenario.positions, axis=-1).max()) * self._pixels
+        self._paths: dict[int, np.ndarray] = {}
+
+    def at(self, turn: int, seconds: float) -> Instant:
+        viewers = self.scenario.viewers * self._pixels
+        to_shift = max(0.0, 1 - seconds / SHIFT_SECONDS) if turn else 0.0
+        step = min(max(0.0, seconds - SHIFT_SECONDS) / MOTION_SECONDS, 1.0) * _STEPS
+        path, before = self._path(turn), int(step)
+        dots = path[before] + (step - before) * (path[min(before + 1, _STEPS)] - path[before])
+        return Instant(
+            dots, viewers[turn + 1] + to_shift * (viewers[turn] - viewers[turn + 1]), path[:before:_TRAIL_STRIDE]
+        )
+
+    def _path(self, turn: int) -> np.ndarray:
+        """(steps + 1, dots, 2), evenly spaced along each curve. The tenths of `trace_curves` would cut corners."""
+        if turn not in self._paths:
+            even = np.linspace(0, 1, _STEPS + 1)
+            control, end = self.scenario.moves[turn].swapaxes(0, 1)
+
+            def curve(t: np.ndarray) -> np.ndarray:
+                return 2 * t * (1 - t) * control + t**2 * end
+
+            points = curve(even[:, None, None])
+            passed = np.linalg.norm(np.diff(points, axis=0, prepend=0), axis=-1).cumsum(0)
+            paced = np.array([np.interp(even * lengths[-1], lengths, even) for lengths in passed.T]).T
+            path = self.scenario.positions[turn] + curve(paced[..., None])
+            path[-1] = self.scenario.positions[turn + 1]
+            self._paths[turn] = path * self._pixels
+        return self._paths[turn]

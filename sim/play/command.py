@@ -1,0 +1,67 @@
+"""The `sim.play` command."""
+
+import secrets
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import torch
+
+from agents.dialogue.gru.side import TEMPERATURE
+from corpora.command import progress_bar, require_at_least
+from envs.draw import require_display
+from sim.drawing.window import require_scale, run_window
+from sim.play.record import Record
+from sim.play.screen import PlayScreen
+from sim.play.sitting import Sitting
+from sim.selfplay import command as selfplay
+
+
+@dataclass
+class Options:
+    """Play Dynamic-OneCommon with an agent, in a window. Every game is added to a file."""
+
+    partner: str = "gru"
+    """gru, scripted, darkest, random, a checkpoint's folder, or module:Name."""
+    out: Path | None = None
+    """The JSON Lines file to add the games to. Default: played.jsonl among your user data; the window says where."""
+    seed: int | None = None
+    """Default: a new one each time."""
+    scenarios: Path | None = None
+    """A scenario file of the authors' (.json, .zip or shared_N.txt). Default: generate them."""
+    static: bool = False
+    """Play static OneCommon."""
+    temperature: float = TEMPERATURE
+    trails: bool = False
+    """Start with the dots' trails shown."""
+    scale: float = 1.0
+    """The window's size at the start, from 0.5 to 4."""
+
+
+def main(options: Options) -> None:
+    require_at_least(0, temperature=options.temperature)
+    require_scale(options.scale)
+    require_display("sim.selfplay and sim.replay --gif need none")
+    torch.set_num_threads(1)
+    seed = secrets.randbelow(10**9) if options.seed is None else options.seed
+    terms = selfplay.Options(
+        seed=seed,
+        scenarios=options.scenarios,
+        agent=options.partner,
+        static=options.static,
+        temperature=options.temperature,
+    )
+    match = selfplay.make_match(terms, torch.device("cpu"))
+    record = Record(options.out or platformdirs.user_data_path("commonground") / "played.jsonl")
+    with progress_bar() as bar:
+        bar.add_task("starting (the first time compiles the game, for half a minute)", total=None)
+        sitting = Sitting(match, record)
+    # A partner that computes in Python must hand the interpreter back many times within a frame.
+    sys.setswitchinterval(0.0002)
+    try:
+        run_window("Commonground", PlayScreen(sitting, options.trails), options.scale)
+    finally:
+        sitting.leave()
+    if record.saved:
+        print(f"{record.saved} {'game' if record.saved == 1 else 'games'} added to {record.path}")

@@ -1,0 +1,55 @@
+"""The `sim.replay` command."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from tyro.conf import Positional
+
+from corpora.command import require_at_least
+from envs.draw import require_display
+from envs.errors import InputError
+from sim.drawing.window import require_scale, run_window
+from sim.replay.gif import FASTEST, save_gif
+from sim.replay.screen import ReplayScreen
+from sim.replay.shelf import Shelf
+
+
+@dataclass
+class Options:
+    """Step through recorded games, with both views, the world, the chat and a GRU player's belief."""
+
+    file: Positional[Path]
+    """Our games (.jsonl) or the authors' (.json)."""
+    scenarios: tuple[Path, ...] = ()
+    """The scenarios of games in the authors' form."""
+    game: int = 1
+    """The game to start at, or to save; the file's first is 1."""
+    agent: str | None = None
+    """Show this GRU's belief in both views: gru or a checkpoint's folder. Default: each GRU player's own."""
+    gif: Path | None = None
+    """Save the game here and open no window."""
+    fps: int = 20
+    """Of the GIF."""
+    trails: bool = False
+    """Show the dots' trails."""
+    scale: float = 1.0
+    """The size of the window or the GIF, from 0.5 to 4."""
+
+
+def main(options: Options) -> None:
+    require_at_least(1, game=options.game)
+    require_scale(options.scale)
+    if not 1 <= options.fps <= FASTEST:
+        raise InputError(f"--fps must be from 1 to {FASTEST}, not {options.fps}")
+    if options.gif and options.gif.suffix.lower() != ".gif":
+        raise InputError(f"{options.gif}: the name given to --gif must end in .gif")
+    torch.set_num_threads(1)
+    shelf = Shelf(options.file, options.scenarios, options.agent)
+    film = shelf.film(options.game)
+    if options.gif:
+        save_gif(film, options.gif, options.fps, options.scale, options.trails)
+        print(f"wrote {options.gif} ({options.gif.stat().st_size / 1000:,.0f} kB)")
+    else:
+        require_display("--gif FILE saves a game without one")
+        run_window("Commonground replay", ReplayScreen(shelf, film, options.trails), options.scale)

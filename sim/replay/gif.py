@@ -1,0 +1,59 @@
+"""A game as an animated GIF. Needs no display."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pygame
+from PIL import Image
+
+from corpora.files import replacing
+from envs.draw import to_array
+from sim.drawing import theme
+from sim.drawing.canvas import Canvas
+from sim.drawing.chat import ChatPane
+from sim.drawing.motion import SHIFT_SECONDS, TURN_SECONDS
+from sim.drawing.window import scaled
+from sim.replay.film import Film
+
+FASTEST = 50  # browsers slow down a GIF that asks for more
+_LAYOUT, _CHAT = (1060, 590), pygame.FRect(20, 426, 1020, 150)
+_LAST_SECONDS = 2.0
+
+
+def save_gif(film: Film, path: Path, fps: int, scale: float, trails: bool) -> None:
+    surface, chat, palette = pygame.Surface(scaled(_LAYOUT, scale)), ChatPane(_CHAT), _palette()
+    shots = list(_shots(film, fps))
+
+    def frames() -> Iterator[Image.Image]:
+        for turn, seconds, _ in shots:
+            film.draw(Canvas(surface, _LAYOUT), chat, turn, seconds, trails)
+            yield Image.fromarray(to_array(surface)).quantize(palette=palette, dither=Image.Dither.NONE)
+
+    # A GIF counts in hundredths of a second; rounding the running total keeps the game's true speed.
+    ends = np.rint(np.cumsum([length for *_, length in shots]) * 100)
+    milliseconds = (np.diff(ends, prepend=0) * 10).tolist()
+    milliseconds[-1] += _LAST_SECONDS * 1000
+    pictures = frames()
+    with replacing(path) as partial:
+        next(pictures).save(partial, "GIF", save_all=True, append_images=pictures, duration=milliseconds, loop=0)
+
+
+def _shots(film: Film, fps: int) -> Iterator[tuple[int, float, float]]:
+    """Each frame's turn, instant and length in seconds. While the dots stand still a move needs only one."""
+    for turn, (cues, length) in enumerate(zip(film.cues, film.lengths, strict=True)):
+        start = TURN_SECONDS if film.motion.is_still else 0 if turn else SHIFT_SECONDS
+        moving = [frame / fps for frame in range(round(start * fps), round(TURN_SECONDS * fps))]
+        for seconds, until in itertools.pairwise([*moving, *cues, length]):
+            yield turn, seconds, until - seconds
+
+
+def _palette() -> Image.Image:
+    """One for all frames, so that only what moves is stored again."""
+    colours = [theme.PAGE, theme.LINE, theme.INK, *((grey,) * 3 for grey in range(255, 45, -12))]
+    for colour in (*theme.PLAYERS, theme.WON, theme.LOST, theme.MUTED):
+        colours += [theme.tint(colour, strength) for strength in (0.15, 0.35, 0.65, 1)]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([part for colour in colours for part in colour])
+    return palette

@@ -1,0 +1,1 @@
+"""Recorded games as one HTML page: `python -m sim.report`."""

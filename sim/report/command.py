@@ -1,0 +1,40 @@
+"""The `sim.report` command."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tyro.conf import Positional
+
+from corpora.command import require_at_least
+from corpora.files import replacing
+from corpora.scenarios import read_scenarios
+from envs.errors import InputError
+from sim.report.digest import digest_file
+from sim.report.page import render_page
+
+
+@dataclass
+class Options:
+    """Write one self-contained HTML page on recorded games. Several files are compared side by side."""
+
+    files: Positional[tuple[Path, ...]]
+    """Our games (.jsonl) or the authors' (.json)."""
+    out: Path = Path("report.html")
+    scenarios: tuple[Path, ...] = ()
+    """The scenarios of games in the authors' form."""
+    animate: int = 200
+    """The most games of each file to animate, failures first. The figures count every game."""
+
+
+def main(options: Options) -> None:
+    if not options.files:
+        raise InputError("give at least one file of games")
+    require_at_least(0, animate=options.animate)
+    if options.out.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot replace a file of games
+        raise InputError(f"{options.out}: the name given to --out must end in .html")
+    scenarios = {scenario.id: scenario for file in options.scenarios for scenario in read_scenarios(file)}
+    with replacing(options.out) as partial:
+        partial.touch()  # a folder that cannot be written to is found before the games are read
+        page = render_page([digest_file(file, scenarios, options.animate) for file in options.files])
+        partial.write_text(page, encoding="utf-8")
+    print(f"wrote {options.out} ({options.out.stat().st_size / 1000:,.0f} kB)")

@@ -1,0 +1,85 @@
+"""One pass over a file of games, keeping only counts and the few games to animate."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from corpora.command import progress_bar
+from corpora.games import Game, read_games
+from corpora.replay import Replay, replay, require_usable
+from corpora.text import tokenize
+from envs import STATIC, Scenario
+from envs.errors import InputError
+from envs.rules import COMPLETED
+from sim.drawing.story import player_names
+from sim.report.animation import animation
+from sim.tally import Tally
+
+_WINS_SHARE = 4  # one place in this many is kept for games that were not lost
+
+
+@dataclass
+class Digest:
+    path: Path
+    most_animated: int
+    tally: Tally = field(default_factory=Tally)
+    played: Counter[int] = field(default_factory=Counter)  # turns, by their number from 0
+    won: Counter[int] = field(default_factory=Counter)
+    lengths: Counter[int] = field(default_factory=Counter)  # messages, by their tokens
+    words: Counter[str] = field(default_factory=Counter)
+    pairs: Counter[str] = field(default_factory=Counter)  # games, by who played them
+    skipped: Counter[str] = field(default_factory=Counter)
+    has_static: bool = False
+    has_dynamic: bool = False
+    failures: list[dict[str, Any]] = field(default_factory=list)
+    others: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def games(self) -> int:
+        return int(self.tally.scores.sum())
+
+    def animated(self) -> list[dict[str, Any]]:
+        failures = self.failures[: self.most_animated - min(len(self.others), self.most_animated // _WINS_SHARE)]
+        return failures + self.others[: self.most_animated - len(failures)]
+
+    def add(self, number: int, game: Game, replayed: Replay) -> None:
+        games = replayed.games
+        kept = self.failures if games.done[0] and games.ending[0] != COMPLETED else self.others
+        if len(kept) < self.most_animated:
+            kept.append(animation(number, replayed))
+        self.pairs[" with ".join(filter(None, player_names(game)))] += 1
+        if game.ended == "unfinished":  # its score says when someone left, not how well they played
+            self.skipped["games left unfinished"] += 1
+            return
+        messages = [tokens for move in replayed.moves if (tokens := tokenize(move.message))]
+        self.tally += Tally.of(games, np.array([len(messages)]), np.array([sum(map(len, messages))]))
+        self.played.update(range(int(games.turn[0] + games.done[0])))
+        self.won.update(range(int(games.score[0])))
+        self.lengths.update(map(len, messages))
+        self.words.update(token for tokens in messages for token in tokens)
+        self.has_static |= game.config == STATIC
+        self.has_dynamic |= game.config != STATIC
+
+
+def digest_file(path: Path, scenarios: Mapping[str, Scenario], most_animated: int) -> Digest:
+    digest = Digest(path, most_animated)
+    with progress_bar() as bar:
+        job = bar.add_task(path.name, total=None)
+        for number, game in enumerate(read_games([path]), 1):
+            game.scenario = game.scenario or scenarios.get(game.scenario_id)
+            if game.outcome < 0:
+                digest.skipped["games with a negative outcome"] += 1
+            elif game.scenario is None:
+                digest.skipped["games whose scenario was not given to --scenarios"] += 1
+            else:
+                try:
+                    digest.add(number, game, replay(game))
+                except InputError as error:
+                    raise InputError(f"{path}: game {number}: {error}") from None
+            bar.advance(job)
+    require_usable(digest.pairs, [path], digest.skipped)
+    return digest

@@ -91,12 +91,15 @@ def to_array(picture: pygame.Surface) -> np.ndarray:
 
 def require_display(advice: str) -> None:
     """Start the display, or refuse with `advice` on what works without one."""
-    # Without these, SDL's try at Wayland prints a complaint of its own.
-    os.environ.setdefault("XDG_RUNTIME_DIR", os.devnull)
+    # Where this is not set, SDL's try at Wayland prints a complaint of its own.
+    borrowed = os.environ.setdefault("XDG_RUNTIME_DIR", os.devnull) == os.devnull
     try:
         pygame.display.init()
     except pygame.error as error:
         raise InputError(f"no display to open a window on ({error}); {advice}") from None
+    finally:
+        if borrowed:
+            del os.environ["XDG_RUNTIME_DIR"]
     # With no screen SDL falls back, unasked, to a window that nobody can see.
     if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
         pygame.display.quit()

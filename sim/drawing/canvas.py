@@ -35,7 +35,8 @@ class Canvas:
         return self._corner[0] + point[0] * self.scale, self._corner[1] + point[1] * self.scale
 
     def pixels(self, area: FRect) -> pygame.Rect:
-        left, top, right, bottom = map(round, (*self.pixel(area.topleft), *self.pixel(area.bottomright)))
+        # Not `round`, whose halves go to the even side and would make a thin line vanish.
+        left, top, right, bottom = (int(edge + 0.5) for edge in self.pixel(area.topleft) + self.pixel(area.bottomright))
         return pygame.Rect(left, top, right - left, bottom - top)
 
     @contextlib.contextmanager

@@ -37,7 +37,7 @@ class ChatPane:
         canvas.card(self.area)
         inner = self.area.inflate(-2 * _MARGIN, -16)
         wrapped = [
-            canvas.wrap(entry.text, 0.8 * inner.width) if entry.kind in ("said", "unheard") else ()
+            canvas.wrap(entry.text, 0.78 * inner.width) if entry.kind in ("said", "unheard") else ()
             for entry in self.entries
         ]
         heights = [len(lines) * _LINE + 15 if lines else _NOTE for lines in wrapped]
@@ -48,12 +48,18 @@ class ChatPane:
             for entry, lines, height in zip(self.entries, wrapped, heights, strict=True):
                 row = FRect(inner.left, top, inner.width, height)
                 if row.colliderect(self.area):
-                    self._bubble(canvas, entry, lines, row) if lines else self._note(canvas, entry, row)
+                    self._draw_entry(canvas, entry, lines, row)
                 top += height
         if hidden:
             length = max(20.0, inner.height**2 / sum(heights))
             down = (inner.height - length) * (1 - self.scrolled / hidden)
             canvas.box(FRect(self.area.right - 9, inner.top + down, 4, length), tint(MUTED, 0.45), 2)
+
+    def _draw_entry(self, canvas: Canvas, entry: Entry, lines: tuple[str, ...], row: FRect) -> None:
+        if lines:
+            self._bubble(canvas, entry, lines, row)
+        else:
+            self._note(canvas, entry, row)
 
     def _bubble(self, canvas: Canvas, entry: Entry, lines: tuple[str, ...], row: FRect) -> None:
         width, left = max(map(canvas.width, lines)) + 2 * _PADDING, entry.player == self.on_left
@@ -61,7 +67,7 @@ class ChatPane:
         heard = entry.kind == "said"
         canvas.box(bubble, tint(PLAYERS[entry.player], 0.14) if heard else WHITE, 10, None if heard else LINE)
         for number, line in enumerate(lines):
-            at = (bubble.left + _PADDING, bubble.top + 5 + (number + 0.5) * _LINE)
+            at = (bubble.left + _PADDING, bubble.top + 5.5 + (number + 0.5) * _LINE)
             canvas.text(line, at, colour=INK if heard else MUTED)
         if not heard:
             beside = (bubble.right + 6 if left else bubble.left - 6, bubble.centery)

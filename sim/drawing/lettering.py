@@ -17,7 +17,7 @@ from envs.draw import Colour
 _DEJAVU = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 _REGULAR, _BOLD = str(_DEJAVU / "DejaVuSans.ttf"), str(_DEJAVU / "DejaVuSans-Bold.ttf")
 _JAPANESE = matplotlib_fontja.get_font_ttf_path()
-_SELECTORS = range(0xFE00, 0xFE10)
+_MODIFIERS = {*range(0xFE00, 0xFE10), *range(0x1F3FB, 0x1F400)}  # variation selectors and skin tones
 # A line may break after spaces, and after any Japanese character unless a closing mark follows.
 _UNBREAKABLE = re.compile(r"[\u3001-\u9fff\uff00-\uffef][、。」）！？ー]*\s*|[^\s\u3001-\u9fff\uff00-\uffef]+\s*|\s+")
 
@@ -42,7 +42,7 @@ def _font(file: str, pixels: int) -> pygame.font.Font:
 def _glyph(character: str, bold: bool) -> tuple[str, str]:
     """The font file for a character, and what to draw for it. Only the picture changes, never the record."""
     own, category = _BOLD if bold else _REGULAR, unicodedata.category(character)
-    if category == "Cf" or ord(character) in _SELECTORS:
+    if category == "Cf" or ord(character) in _MODIFIERS:
         return own, ""
     if character.isspace():
         return own, " "

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from corpora.games import Game, read_games
 from envs.errors import InputError
+from sim.play.keeper import Keeper
 
 
 class Record:
@@ -16,6 +17,7 @@ class Record:
         self.failure: str | None = None
         self._waiting: list[bytes] = []
         self._require_usable()
+        self._keeper = Keeper(self.path)
 
     def _require_usable(self) -> None:
         """Find out now, and not after a game has been played."""
@@ -29,11 +31,17 @@ class Record:
             if file.read() != b"\n":
                 raise InputError(f"{self.path}: its last line is cut; remove that line, or give another --out")
 
+    def hold(self, game: Game) -> None:
+        """The game in progress, to be added should the program be ended by force."""
+        self._keeper.hold(game.line())
+
     def add(self, game: Game) -> None:
+        self._keeper.release()
         self._waiting.append(game.line())
         self._write()
 
     def close(self) -> None:
+        self._keeper.dismiss()
         if self._waiting:
             self._write()
         if self._waiting:

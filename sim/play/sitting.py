@@ -70,7 +70,7 @@ class Sitting:
 
     def leave(self) -> None:
         if self.started and not self.over:
-            self._save()
+            self.record.add(self._game())
         self._partner.dismiss()
         self.record.close()
 
@@ -82,11 +82,13 @@ class Sitting:
 
     def _go_on(self) -> None:
         if self.over:
-            self._save()
+            self.record.add(self._game())
             self._partner.finish(int(self.games.score[0]))
-        elif not self.my_move:
+            return
+        self.record.hold(self._game())
+        if not self.my_move:
             self._partner.ask(self.games.observation(0, PARTNER))
 
-    def _save(self) -> None:
+    def _game(self) -> Game:
         game = Game.played(self.games, 0, self._moves, ["human", self.partner_name], self.match.seed, self._index)
-        self.record.add(replace(game, temperature=self.match.temperature))
+        return replace(game, temperature=self.match.temperature)

@@ -61,7 +61,7 @@ def _success(title: str, axis: str, files: Sequence[Counts]) -> Plot | None:
     labels = [label for label in max(files, key=len) if any(sum(counts.get(label, ())) for counts in files)]
     if not labels:
         return None
-    axes, width = _axes(axis), 0.76 / len(files)
+    axes, width = _axes(axis), 0.84 / len(files)
     for file, counts in enumerate(files):
         for place, label in enumerate(labels):
             lost, won = counts.get(label, (0, 0))
@@ -71,9 +71,10 @@ def _success(title: str, axis: str, files: Sequence[Counts]) -> Plot | None:
                 axes.bar(x, rate, width * 0.92, color=colour_of(file))
                 axes.vlines(x, low, high, color="#21252d", linewidth=1)
                 if len(labels) * len(files) <= 20:
-                    axes.text(x, high + 0.015, f"{rate * 100:.0f}", ha="center", size=8)
+                    height, colour = (0.03, "white") if low > 0.12 else (high + 0.02, "black")
+                    axes.text(x, height, f"{rate * 100:.0f}", ha="center", size=7.5, color=colour)
     axes.set_xticks(range(len(labels)), labels)
-    axes.set(xlim=(-0.6, len(labels) - 0.4), ylim=(0, 1.08))
+    axes.set(xlim=(-0.6, len(labels) - 0.4), ylim=(0, 1.04))
     return _finish(title, axes)
 
 

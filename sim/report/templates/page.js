@@ -97,8 +97,6 @@ class Card {
     pen.reset();
     pen.scale(canvas.width / picture.side, canvas.width / picture.side);
     pen.translate(half, half);
-    Object.assign(pen, { font: "bold 26px system-ui, sans-serif", fillStyle: PLAYERS[player], strokeStyle: "#21252d" });
-    pen.fillText("AB"[player], 8 - half, 30 - half);
     pen.setLineDash([7, 5]);
     circle(pen, [0, 0], picture.rim);
     pen.stroke();
@@ -142,7 +140,7 @@ function show(number) {
   byId("cards").replaceChildren(...cards.map((card) => card.node));
   sight.disconnect();
   for (const card of cards) sight.observe(card.node);
-  byId("count").textContent = `${found.length} of the ${games.length} games on this page`;
+  byId("count").textContent = found.length < games.length ? `${found.length} found` : "";
   byId("page").textContent = `${page + 1} of ${pages}`;
   byId("back").disabled = page === 0;
   byId("on").disabled = page === pages - 1;

@@ -1,0 +1,137 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pygame
+import pytest
+import torch
+from PIL import Image, ImageSequence
+from pygame.event import Event
+
+from agents.dialogue.gru.batch import make_batch
+from agents.dialogue.gru.model import DialogueModel
+from agents.dialogue.gru.settings import Settings
+from agents.dialogue.gru.words import Words
+from corpora.games import read_games
+from corpora.moves import turns_of
+from corpora.replay import replay
+from corpora.scenarios import write_scenarios
+from sim.drawing.canvas import Canvas
+from sim.drawing.window import WINDOW
+from sim.replay.belief import beliefs
+from sim.replay.screen import BUTTONS, ReplayScreen
+from sim.replay.shelf import Shelf
+
+
+@pytest.fixture
+def games(run, tmp_path):
+    run("sim.selfplay", "--agent", "scripted", "--games", 2, "--threads", 1, "--out", tmp_path / "games.jsonl")
+    return tmp_path / "games.jsonl"
+
+
+@pytest.fixture
+def checkpoint(tmp_path):
+    torch.manual_seed(0)
+    words = Words.from_tokens(["dark", "light", "dot", "yes", "no"], 1).words
+    DialogueModel(Settings(embedding=8, text=8, dot=8, pair=8, evidence=8, rounds=1, words=words)).save(tmp_path / "m")
+    return tmp_path / "m"
+
+
+def opened(path, **options):
+    shelf = Shelf(path, **options)
+    return ReplayScreen(shelf, shelf.film(1))
+
+
+def press(screen, key):
+    screen.handle(Event(pygame.KEYDOWN, key=key, mod=0))
+
+
+def said(screen):
+    screen.draw(Canvas(pygame.Surface((530, 340)), WINDOW))
+    return [entry.text for entry in screen.chat.entries if entry.kind in ("said", "unheard")]
+
+
+def test_the_arrows_step_through_every_message_and_back(games):
+    screen, counts = opened(games), []
+    messages = [event.data for event in next(read_games([games])).events if event.action == "message"]
+    for _ in range(sum(map(len, screen.film.cues))):
+        press(screen, pygame.K_RIGHT)
+        screen.advance(10)
+        counts.append(len(said(screen)))
+    assert said(screen) == messages and set(counts) == set(range(len(messages) + 1))
+    for count in counts[-2::-1]:
+        press(screen, pygame.K_LEFT)
+        assert len(said(screen)) == count
+
+
+def test_left_alone_it_plays_to_the_end(games):
+    screen = opened(games)
+    while screen.advance(1):
+        pass
+    assert screen.film.told(screen.playhead.turn, screen.playhead.seconds) == screen.film.chapters
+
+
+def test_going_between_games_stops_with_a_notice_at_a_cut_line(games):
+    games.write_bytes(games.read_bytes() + b'{"format":1,"sce')
+    screen = opened(games)
+    screen.handle(Event(pygame.MOUSEBUTTONDOWN, pos=BUTTONS[pygame.K_n][1].center, button=1))
+    for _ in range(2):
+        press(screen, pygame.K_n)
+        assert screen.film.number == 2 and "line 3 is cut" in screen.notice
+    press(screen, pygame.K_b)
+    assert (screen.film.number, screen.notice) == (1, "")
+
+
+def test_a_belief_is_the_models_on_the_dialogue_so_far(games, checkpoint):
+    model, replayed = DialogueModel.load(checkpoint), replay(next(read_games([games])))
+    turn = turns_of(replayed.games, 0, replayed.moves, 1, model.settings.style, imitate=False)[0]
+    found = beliefs(model, replayed, 1)[0]
+    assert len(found) == len(turn.moves) + 1
+    for count, belief in enumerate(found):
+        batch = make_batch([replace(turn, moves=turn.moves[:count])], model.words, torch.device("cpu"))
+        expected = model.target_logits(model.hear(batch), batch.ends).softmax(1)[0].tolist()
+        assert list(belief.values()) == pytest.approx(expected, abs=1e-6)
+        assert set(belief) == set(np.flatnonzero(replayed.games.scenarios[0].in_view()[0, 1]))
+
+
+def test_only_a_gru_player_has_a_belief_unless_an_agent_is_given(games, checkpoint):
+    game = next(read_games([games]))
+    games.write_bytes(replace(game, agents_info=["human", str(checkpoint)]).line())
+    for agent, sizes in [(None, [0, 7]), (str(checkpoint), [7, 7])]:
+        screen = opened(games, agent=agent)
+        press(screen, pygame.K_END)
+        assert said(screen) and [len(screen.film.belief(player, 0, 5)) for player in (0, 1)] == sizes
+
+
+def test_a_gif_needs_no_display_and_runs_at_the_games_speed(run, tmp_path, monkeypatch):
+    games, gif = tmp_path / "games.jsonl", tmp_path / "game.gif"
+    run("sim.selfplay", "--agent", "random", "--games", 1, "--out", games)
+    pygame.display.quit()
+    monkeypatch.setenv("SDL_VIDEODRIVER", "none-such")
+    run("sim.replay", games, "--gif", gif, "--fps", 3, "--scale", 0.5)
+    with Image.open(gif) as image:
+        lengths = [frame.info["duration"] for frame in ImageSequence.Iterator(image)]
+        assert image.size == (530, 295)
+    assert len(lengths) >= 12 and sum(lengths[:9]) == 3000
+
+
+def test_the_authors_form_needs_its_scenarios(games, refused, checkpoint, tmp_path):
+    game, theirs, scenarios = next(read_games([games])), tmp_path / "theirs.json", tmp_path / "scenarios.json"
+    events = [{"agent": 1, "turn": 0, "action": "message", "data": text} for text in ("one", "two running")]
+    theirs.write_text(json.dumps({game.scenario_id: {"events": events, "outcome": 0, "agents_info": {"0": "human"}}}))
+    write_scenarios(scenarios, [game.scenario])
+    assert "theirs.json" in (complaint := refused("sim.replay", theirs)) and "--scenarios" in complaint
+    screen = opened(theirs, scenario_files=[scenarios], agent=str(checkpoint))
+    press(screen, pygame.K_END)
+    assert said(screen) == ["one", "two running"] and not screen.film.finished
+
+
+def test_bad_flags_get_one_line(games, refused):
+    for flags, cause in [
+        (["--game", 3], "has no game 3; its last is 2"),
+        (["--agent", "scripted"], "no belief"),
+        (["--scale", "nan"], "--scale"),
+        (["--fps", 0], "--fps"),
+        (["--gif", games], "must end in .gif"),
+    ]:
+        assert cause in refused("sim.replay", games, *flags)

@@ -1,6 +1,8 @@
 """The event loop. What events mean, and what is drawn, is up to a `Screen`."""
 
 import os
+import time
+from collections.abc import Iterator
 from typing import Protocol
 
 import pygame
@@ -58,18 +60,18 @@ def _closes(event: Event) -> bool:
 
 def run_window(title: str, screen: Screen, scale: float) -> None:
     """Show `screen` until the window is closed."""
-    window, clock = _open(title, scale), pygame.time.Clock()
+    window = _open(title, scale)
     pointer: Point = NOWHERE
     stale = True
     try:
-        while True:
+        for seconds in _frames():
             for event in pygame.event.get():
                 if _closes(event):
                     return
                 event, stale = in_layout(event, window.size), True
                 pointer = getattr(event, "pos", pointer)
                 screen.handle(event)
-            if screen.advance(clock.tick(FRAMES_A_SECOND) / 1000) or stale:
+            if screen.advance(seconds) or stale:
                 canvas, stale = Canvas(window.get_surface(), WINDOW, pointer), False
                 screen.draw(canvas)
                 window.flip()
@@ -80,8 +82,20 @@ def run_window(title: str, screen: Screen, scale: float) -> None:
         window.destroy()
 
 
+def _frames() -> Iterator[float]:
+    """Wait for each frame, and give the seconds since the last. Unlike pygame's clock, it makes up for waking late."""
+    due = last = time.perf_counter()
+    while True:
+        due = max(due + 1 / FRAMES_A_SECOND, last)
+        time.sleep(max(0.0, due - time.perf_counter()))
+        before, last = last, time.perf_counter()
+        yield last - before
+
+
 def _open(title: str, scale: float) -> pygame.Window:
     os.environ.setdefault("SDL_IME_SHOW_UI", "1")  # the system draws an input method's candidates
+    if pygame.display.get_driver() == "x11":  # going through OpenGL takes four times as long where there is no GPU
+        os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
     try:
         window = pygame.Window(title, scaled(WINDOW, scale), resizable=True, allow_high_dpi=True)
     except pygame.error as error:

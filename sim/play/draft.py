@@ -54,5 +54,5 @@ class Draft:
         self.anchor, self.cursor = 0, len(self.text)
 
     def clear(self) -> None:
-        self.select_all()
-        self.insert("")
+        self.text = self.composing = ""
+        self.go(0)

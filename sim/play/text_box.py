@@ -25,6 +25,8 @@ class TextBox:
             self.draft.insert(event.text)
         elif event.type == pygame.TEXTEDITING:
             self.draft.composing = event.text
+        elif event.type == pygame.WINDOWFOCUSLOST:
+            self.draft.composing = ""
         elif event.type == pygame.KEYDOWN:
             self._press(event)
         elif is_click(event) and self.area.collidepoint(event.pos) and (canvas := self._canvas):

@@ -31,6 +31,8 @@ class Options:
     """Save the game here and open no window."""
     fps: int = 20
     """Of the GIF."""
+    turns: int | None = None
+    """End the GIF after this many turns. Default: the whole game."""
     trails: bool = False
     """Show the dots' trails."""
     scale: float = 1.0
@@ -38,7 +40,7 @@ class Options:
 
 
 def main(options: Options) -> None:
-    require_at_least(1, game=options.game)
+    require_at_least(1, game=options.game, turns=options.turns)
     require_scale(options.scale)
     if not 1 <= options.fps <= FASTEST:
         raise InputError(f"--fps must be from 1 to {FASTEST}, not {options.fps}")
@@ -48,7 +50,7 @@ def main(options: Options) -> None:
     shelf = Shelf(options.file, options.scenarios, options.agent)
     film = shelf.film(options.game)
     if options.gif:
-        save_gif(film, options.gif, options.fps, options.scale, options.trails)
+        save_gif(film, options.gif, options.fps, options.scale, options.trails, options.turns)
         print(f"wrote {options.gif} ({options.gif.stat().st_size / 1000:,.0f} kB)")
     else:
         require_display("--gif FILE saves a game without one")

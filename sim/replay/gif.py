@@ -18,13 +18,13 @@ from sim.drawing.window import scaled
 from sim.replay.film import Film
 
 FASTEST = 50  # browsers slow down a GIF that asks for more
-_LAYOUT, _CHAT = (1060, 590), pygame.FRect(20, 426, 1020, 150)
+_LAYOUT, _CHAT = (1060, 630), pygame.FRect(20, 426, 1020, 190)
 _LAST_SECONDS = 2.0
 
 
-def save_gif(film: Film, path: Path, fps: int, scale: float, trails: bool) -> None:
+def save_gif(film: Film, path: Path, fps: int, scale: float, trails: bool, turns: int | None = None) -> None:
     surface, chat, palette = pygame.Surface(scaled(_LAYOUT, scale)), ChatPane(_CHAT), _palette()
-    shots = list(_shots(film, fps))
+    shots = list(_shots(film, fps, turns))
 
     def frames() -> Iterator[Image.Image]:
         for turn, seconds, _ in shots:
@@ -40,9 +40,9 @@ def save_gif(film: Film, path: Path, fps: int, scale: float, trails: bool) -> No
         next(pictures).save(partial, "GIF", save_all=True, append_images=pictures, duration=milliseconds, loop=0)
 
 
-def _shots(film: Film, fps: int) -> Iterator[tuple[int, float, float]]:
+def _shots(film: Film, fps: int, turns: int | None) -> Iterator[tuple[int, float, float]]:
     """Each frame's turn, instant and length in seconds. While the dots stand still a move needs only one."""
-    for turn, (cues, length) in enumerate(zip(film.cues, film.lengths, strict=True)):
+    for turn, (cues, length) in enumerate(zip(film.cues[:turns], film.lengths[:turns], strict=True)):
         start = TURN_SECONDS if film.motion.is_still else 0 if turn else SHIFT_SECONDS
         moving = [frame / fps for frame in range(round(start * fps), round(TURN_SECONDS * fps))]
         for seconds, until in itertools.pairwise([*moving, *cues, length]):

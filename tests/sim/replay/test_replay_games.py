@@ -103,16 +103,15 @@ def test_only_a_gru_player_has_a_belief_unless_an_agent_is_given(games, checkpoi
         assert said(screen) and [len(screen.film.belief(player, 0, 5)) for player in (0, 1)] == sizes
 
 
-def test_a_gif_needs_no_display_and_runs_at_the_games_speed(run, tmp_path, monkeypatch):
-    games, gif = tmp_path / "games.jsonl", tmp_path / "game.gif"
-    run("sim.selfplay", "--agent", "random", "--games", 1, "--out", games)
+def test_a_gif_needs_no_display_and_runs_at_the_games_speed(games, run, tmp_path, monkeypatch):
+    gif = tmp_path / "game.gif"
     pygame.display.quit()
     monkeypatch.setenv("SDL_VIDEODRIVER", "none-such")
-    run("sim.replay", games, "--gif", gif, "--fps", 3, "--scale", 0.5)
+    run("sim.replay", games, "--gif", gif, "--fps", 3, "--scale", 0.5, "--turns", 1)
     with Image.open(gif) as image:
         lengths = [frame.info["duration"] for frame in ImageSequence.Iterator(image)]
-        assert image.size == (530, 295)
-    assert len(lengths) >= 12 and sum(lengths[:9]) == 3000
+        assert image.size == (530, 315)
+    assert len(lengths) == 9 + len(Shelf(games).film(1).cues[0]) and sum(lengths[:9]) == 3000
 
 
 def test_the_authors_form_needs_its_scenarios(games, refused, checkpoint, tmp_path):

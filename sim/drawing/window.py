@@ -15,6 +15,7 @@ from sim.drawing.theme import PLAYERS, WHITE
 WINDOW = (1060, 680)
 FRAMES_A_SECOND = 60
 _SCALES = (0.5, 4)
+_POLL_SECONDS = 0.002
 
 
 class Screen(Protocol):
@@ -87,7 +88,10 @@ def _frames() -> Iterator[float]:
     due = last = time.perf_counter()
     while True:
         due = max(due + 1 / FRAMES_A_SECOND, last)
-        time.sleep(max(0.0, due - time.perf_counter()))
+        while (left := due - time.perf_counter()) > 0:
+            # On X, tools that type a character borrow a key for a few milliseconds, so it must be read at once.
+            pygame.event.pump()
+            time.sleep(min(left, _POLL_SECONDS))
         before, last = last, time.perf_counter()
         yield last - before
 

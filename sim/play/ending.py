@@ -15,7 +15,9 @@ def draw_ending(canvas: Canvas, state: PlayState) -> None:
     picks = sitting.chapters[playhead.turn].picks if playhead.at_turn_end else NO_PICKS
     instant, titles = sitting.motion.at(playhead.turn, playhead.seconds), ["Your view", "Your partner's view"]
     draw_board(canvas, sitting.motion, instant, picks, titles, state.transport.trails)
-    if not sitting.motion.is_still:
+    if sitting.motion.is_still:
+        area = area.union(layout.AFTER_TRANSPORT)
+    else:
         state.transport.draw(canvas, playhead)
     state.chat.draw(canvas)
     canvas.card(area)

@@ -61,7 +61,7 @@ def _success(title: str, axis: str, files: Sequence[Counts]) -> Plot | None:
     labels = [label for label in max(files, key=len) if any(sum(counts.get(label, ())) for counts in files)]
     if not labels:
         return None
-    axes, width = _axes(axis), 0.84 / len(files)
+    axes, width = _axes(axis), min(0.84 / len(files), 0.11 * len(labels))
     for file, counts in enumerate(files):
         for place, label in enumerate(labels):
             lost, won = counts.get(label, (0, 0))

@@ -2,7 +2,7 @@
 // Text from the games is only ever set as textContent, so it stays text.
 const byId = (id) => document.getElementById(id);
 const { files, games, picture, seconds } = JSON.parse(byId("data").textContent);
-const TURN = seconds.shift + seconds.motion, REST = 4, PAGE = 10, STEPS = 60;
+const TURN = seconds.shift + seconds.motion, REST = 4, PAGE = 10, STEPS = 30;
 const PLAYERS = ["--a", "--b"].map((name) => getComputedStyle(document.documentElement).getPropertyValue(name));
 const ORDER = { miss: 0, out_of_moves: 0, unfinished: 1, completed: 2 };
 const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;

@@ -10,9 +10,8 @@ from envs.draw import PICTURE, RIM_RADIUS, VIEW_RADIUS
 from sim.drawing.motion import MOTION_SECONDS, SHIFT_SECONDS
 from sim.report.digest import Digest
 from sim.report.plots import colour_of, make_plots
-from sim.selfplay.display import PAPER_ROWS, percent
+from sim.selfplay.display import PAPER_ROWS, STATIC_PAPER_ROWS, percent
 
-_STATIC_PAPER_ROW = ("People, static OneCommon (paper)", "", "76.8%", "")
 _WORDS, _PAIRS = 20, 3
 
 
@@ -22,7 +21,7 @@ def render_page(digests: Sequence[Digest]) -> str:
         printable(name if names.count(name) == 1 else str(d.path)) for name, d in zip(names, digests, strict=True)
     ]
     published: list[tuple[Cell, ...]] = PAPER_ROWS * any(digest.has_dynamic for digest in digests)
-    published += [_STATIC_PAPER_ROW] * any(digest.has_static for digest in digests)
+    published += STATIC_PAPER_ROWS * any(digest.has_static for digest in digests)
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("sim.report"), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )

@@ -1,0 +1,1 @@
+"""Recipe flow graphs, the pictures of their actions and the boxes linked to their nodes."""

@@ -1,0 +1,32 @@
+"""A video's frames under the numbers that Visual Recipe Flow gives them."""
+
+import math
+from pathlib import Path
+
+from PIL import Image
+
+from corpora.extras import require_extra
+from corpora.recipe.vrf import frame_name
+from corpora.video import read_frames
+
+RATE = 3
+
+
+def write_frames(video: Path, folder: Path) -> int:
+    """Write frame_1.jpg, frame_2.jpg... and return how many.
+
+    The authors keep every k-th frame, k being the whole frames a second over 3, rounded up. At 25 a second that
+    is 2.78 a second, and exactly 3 would drift away from their numbers.
+    """
+    require_extra("recipe", "av")
+    import av
+
+    next(read_frames(video, RATE))  # names a file that is no video
+    with video.open("rb") as file, av.open(file, "r") as container:
+        stream = container.streams.video[0]
+        recorded = float(stream.average_rate or stream.guessed_rate or RATE)
+    folder.mkdir(parents=True, exist_ok=True)
+    number = 0
+    for number, frame in enumerate(read_frames(video, recorded / max(1, math.ceil(int(recorded) / RATE))), 1):
+        Image.fromarray(frame.pixels).save(folder / frame_name(number), quality=95)
+    return number

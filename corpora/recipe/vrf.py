@@ -1,0 +1,87 @@
+"""Visual Recipe Flow's annotations.json, with the text and frames of `recipes/` beside it if they were downloaded."""
+
+from pathlib import Path
+
+import msgspec
+
+from corpora.files import read_text
+from corpora.recipe.graph import PLACEHOLDER, Change, Edge, Node, Range, Recipe
+from corpora.recipe.layout import lay_out, tagged_nodes
+from corpora.recipe.records import decode
+from envs.errors import InputError
+
+
+class _Word(msgspec.Struct):
+    word_id: str
+    start_char: int
+    end_char: int
+    ne: str
+
+
+class _Flow(msgspec.Struct):
+    start_vertex: str
+    end_vertex: str
+    label: str
+
+
+class _StateChange(msgspec.Struct):
+    word_id: list[int] | str
+    before: int
+    after: int
+
+
+class _Annotation(msgspec.Struct):
+    ingredients: list[list[_Word]]
+    instructions: list[list[_Word]]
+    recipe_flows: list[_Flow]
+    state_changes: list[_StateChange]
+
+
+def frame_name(number: int) -> str:
+    return f"frame_{number}.jpg"
+
+
+def read_vrf(path: Path) -> list[Recipe]:
+    what = "a Visual Recipe Flow annotation"
+    return [
+        _recipe(id, decode(bytes(raw).decode(), _Annotation, f"{path}, recipe {id}", what), path)
+        for id, raw in decode(read_text(path), dict[str, msgspec.Raw], path, what).items()
+    ]
+
+
+def _recipe(id: str, annotation: _Annotation, path: Path) -> Recipe:
+    folder = path.parent / "recipes" / id
+    layout = lay_out(
+        _lines(folder / "ingredients.txt", annotation.ingredients),
+        _lines(folder / "instructions.txt", annotation.instructions),
+    )
+    nodes: dict[str, Node] = {}
+    words: list[Range] = []
+    lines = zip(layout.ingredients + layout.steps, annotation.ingredients + annotation.instructions, strict=True)
+    for (start, _), line in lines:
+        placed = [(word.word_id, word.ne, (start + word.start_char, start + word.end_char)) for word in line]
+        nodes |= tagged_nodes(placed)
+        words += [place for _, _, place in placed]
+    edges = [Edge(flow.start_vertex, flow.end_vertex, flow.label) for flow in annotation.recipe_flows]
+    changes = [
+        Change(
+            row.word_id if isinstance(row.word_id, str) else "-".join(map(str, row.word_id)),
+            *(folder / "frames" / frame_name(number) if number >= 0 else None for number in (row.before, row.after)),
+        )
+        for row in annotation.state_changes
+    ]
+    return Recipe(id, path, *layout, nodes, edges, changes, words)
+
+
+def _lines(file: Path, annotated: list[list[_Word]]) -> list[str]:
+    lengths = [max((word.end_char for word in line), default=0) for line in annotated]
+    if not file.exists():
+        return [PLACEHOLDER * length for length in lengths]
+    lines = [line.rstrip() for line in read_text(file).split("\n") if line.strip()]
+    advice = "the recipe may have changed since it was annotated"
+    if len(lines) != len(lengths):
+        raise InputError(f"{file}: has {len(lines)} lines where {len(lengths)} are annotated; {advice}")
+    for number, (line, length) in enumerate(zip(lines, lengths, strict=True), 1):
+        if len(line) != length:
+            raise InputError(f"{file}, line {number}: {len(line)} characters where {length} are annotated; {advice}")
+    return lines

@@ -98,7 +98,9 @@ def _box(path: Path, annotation: _Annotation, image: _Image) -> Box:
     )
     state = state and _PAPER_STATES.get(state.lower(), state.lower().replace(" ", "-").replace("_", "-"))
     picture, size = picture_path(image.file_name, path), (image.width, image.height)
-    box = Box(annotation.id, path, picture, size, annotation.bbox, recipe, int(step) if step else None, node, None, state)
+    box = Box(
+        annotation.id, path, picture, size, annotation.bbox, recipe, int(step) if step else None, node, None, state
+    )
     left, top, width, height = box.rectangle
     if not (width > 0 and height > 0):
         raise box.error(f"{list(box.rectangle)} has no area; a bbox is [left, top, width, height]")

@@ -13,6 +13,7 @@ from corpora.recipe.wikihow import read_wikihow
 from envs.errors import InputError
 
 SYNTHETIC = "SYNTHETIC"  # a file that marks its folder's pictures as drawn by program
+NOTICE = "Synthetic: the words and pictures were made by program, on real flow graphs."
 
 
 def read_recipes(*paths: Path) -> list[Recipe]:
@@ -42,6 +43,10 @@ def recipe_files(path: Path) -> list[Path]:
 
 def is_synthetic(recipes: Sequence[Recipe]) -> bool:
     return any((folder / SYNTHETIC).exists() for folder in {recipe.file.parent for recipe in recipes})
+
+
+def mark_synthetic(folder: Path) -> None:
+    (folder / SYNTHETIC).write_text(f"{NOTICE}\n", encoding="utf-8")
 
 
 def _visible(folder: Path, pattern: str) -> list[Path]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from corpora.recipe.agreement import agree
 from corpora.recipe.boxes import BOXES, STATES, Box, attach, read_boxes
 from corpora.recipe.graph import LABELS, TAGS, VISIBLE_TAGS, Recipe
-from corpora.recipe.read import is_synthetic, read_recipes
+from corpora.recipe.read import NOTICE, is_synthetic, read_recipes
 from corpora.recipe.signs import is_coco, recognises
 from corpora.tables import Cell, Table
 
@@ -48,7 +48,7 @@ def _overview(recipes: Sequence[Recipe]) -> Table:
         "pictures named": len(pictures),
         "pictures on disk": sum(picture.is_file() for picture in pictures),
     }
-    note = "Synthetic: the words and pictures were made by program." if is_synthetic(recipes) else ""
+    note = NOTICE if is_synthetic(recipes) else ""
     return Table("Recipes", ["what", "count"], list(counts.items()), note)
 
 

@@ -14,11 +14,10 @@ from corpora.recipe.kitchen.cast import Cast
 from corpora.recipe.kitchen.paint import Scene
 from corpora.recipe.kitchen.pantry import Colour
 from corpora.recipe.kitchen.wording import reword
-from corpora.recipe.read import SYNTHETIC, read_recipes
+from corpora.recipe.read import NOTICE, mark_synthetic, read_recipes
 from corpora.recipe.standoff import write_standoff
 from envs.errors import InputError
 
-NOTICE = "Synthetic: the words and pictures were made by program, on real flow graphs."
 FRAME, STEP_PICTURE = (96, 96), (224, 192)
 _TABLES: tuple[Colour, ...] = ((170, 135, 95), (150, 150, 145), (120, 140, 150))
 _SHOWN = {"Ac": 0.7, "T": 0.7, "F": 0.08}  # the chance that an entity has a box
@@ -28,7 +27,9 @@ def real_graphs(path: Path | None) -> list[Recipe]:
     """The graphs at `path`, by default Visual Recipe Flow's in the data folder."""
     default = data_folder() / "vrf" / "annotations.json"
     if path is None and not default.is_file():
-        raise InputError(f"{default} is missing: run python -m corpora fetch vrf, or pass other flow graphs as --graphs")
+        raise InputError(
+            f"{default} is missing: run python -m corpora fetch vrf, or pass other flow graphs as --graphs"
+        )
     graphs = read_recipes(path or default)
     if not any(graph.edges for graph in graphs):
         raise InputError(f"{path}: these recipes have no flow graphs to draw from")
@@ -37,7 +38,7 @@ def real_graphs(path: Path | None) -> list[Recipe]:
 
 def write_kitchen(graphs: Sequence[Recipe], folder: Path, seed: int) -> None:
     (folder / "pictures").mkdir(parents=True, exist_ok=True)
-    (folder / SYNTHETIC).write_text(f"{NOTICE}\n", encoding="utf-8")
+    mark_synthetic(folder)
     recipes, boxes = [], []
     for number, graph in enumerate(graphs, 1):
         rng = random.Random(f"{seed} {number}")

@@ -1,0 +1,1 @@
+"""Models that ground recipes in pictures: retrieve, ground and link."""

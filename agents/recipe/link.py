@@ -1,0 +1,60 @@
+"""Whether two boxes in consecutive steps are joined in the flow graph: r-FG-BB's classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from agents.grounding import Scorer
+from agents.recipe.sight import BoxEncoder, Seen, SightSettings
+from agents.recipe.text import Reading, SpanEncoder, TextSettings
+
+KIND = "recipe-link"
+
+
+@dataclass(frozen=True)
+class LinkerSettings:
+    sight: SightSettings
+    text: TextSettings | None
+    width: int
+
+
+class Pairs(NamedTuple):
+    seen: Seen
+    rows: Tensor  # (pairs, 2): a box, and one of the next step
+    reading: Reading | None = None
+    means: Tensor | None = None  # (boxes, tokens): each box's step
+
+    def with_text(self, reading: Reading) -> "Pairs":
+        steps = [[self.seen.recipe.steps[(box.step or 0) - 1]] for box in self.seen.boxes]
+        return self._replace(reading=reading, means=reading.means(steps))
+
+
+def consecutive(seen: Seen) -> Pairs:
+    steps = torch.tensor([box.step for box in seen.boxes])
+    return Pairs(seen, (steps[:, None] + 1 == steps).nonzero())
+
+
+class Linker(nn.Module):
+    """Two layers over both boxes and both steps. The scorer is that: the later box against all the rest."""
+
+    def __init__(self, settings: LinkerSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.text = SpanEncoder(settings.text) if settings.text else None
+        self.boxes = BoxEncoder(settings.sight.width, settings.width)
+        context = settings.width + (2 * settings.text.width if settings.text else 0)
+        self.scorer = Scorer(context, settings.width, settings.width)
+
+    def forward(self, batch: Sequence[Pairs]) -> Tensor:
+        """A logit for each pair of each recipe."""
+        starts = torch.tensor([0, *(len(one.seen.boxes) for one in batch[:-1])]).cumsum(0)
+        earlier, later = torch.cat([one.rows + start for one, start in zip(batch, starts, strict=True)]).T
+        boxes = self.boxes([one.seen for one in batch])
+        context = [boxes[earlier]]
+        if self.text is not None:
+            steps = self.text([one.reading for one in batch], [one.means for one in batch])
+            context += [steps[earlier], steps[later]]
+        return self.scorer(torch.cat(context, 1), boxes[later, None])[:, 0].cpu()

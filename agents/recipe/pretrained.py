@@ -1,0 +1,128 @@
+"""Frozen pretrained networks, chosen by hub name or folder, and loaded only for what the cache lacks."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+
+from agents.recipe.cache import cached
+from corpora.extras import require_extra
+from corpora.files import read_bytes
+from corpora.recipe.pictures import Region, open_picture
+from envs.errors import InputError
+
+
+def lasting_name(name: str) -> str:
+    """The name under which a network is found again from any working folder."""
+    return str(Path(name).resolve()) if Path(name).is_dir() else name
+
+
+@dataclass
+class _Frozen:
+    name: str
+    cache: Path
+    device: torch.device
+
+    def _load(self, loader: str, method: str = "from_pretrained") -> Any:
+        require_extra("recipe", "transformers")
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            return getattr(getattr(transformers, loader), method)(self.name)
+        except (OSError, ValueError, ImportError) as error:
+            cause = str(error).strip().splitlines()[0][:200]
+            raise InputError(f"{self.name}: cannot be loaded as a pretrained network: {cause}") from None
+
+    @cached_property
+    def _network(self) -> Any:
+        return self._load("AutoModel").float().to(self.device).eval()
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return self._load("AutoTokenizer")
+
+
+@dataclass
+class PictureNetwork(_Frozen):
+    """A vector for each picture, squeezed whole into a square of `size` pixels (default: the network's own)."""
+
+    size: int | None = None
+
+    def pictures(self, regions: Sequence[Region]) -> Tensor:
+        digests = {file: content_hash(file) for file in {region.file for region in regions}}
+        keys = [f"picture {self.size} {digests[region.file]} {region.rectangle}" for region in regions]
+        found = cached(self.cache, self.name, dict(zip(keys, regions, strict=True)), self._see)
+        return torch.stack([found[key] for key in keys])
+
+    def captions(self, texts: Sequence[str]) -> Tensor:
+        """Texts in the space of the pictures; zeros if the network has no text tower."""
+        found = cached(self.cache, self.name, {f"caption {text}": text for text in texts}, self._read)
+        return torch.stack([found[f"caption {text}"] for text in texts])
+
+    @cached_property
+    def _preparation(self) -> dict[str, Any]:
+        return self._load("ImageProcessingMixin", "get_image_processor_dict")[0]
+
+    def _see(self, regions: list[Region]) -> list[Tensor]:
+        own = self._preparation.get("crop_size") or self._preparation.get("size", 224)
+        side = self.size or (own if isinstance(own, int) else min(filter(None, own.values())))
+        squares = [open_picture(region).resize((side, side), Image.Resampling.BICUBIC) for region in regions]
+        mean, spread = (torch.tensor(self._preparation.get(key, 0.5)) for key in ("image_mean", "image_std"))
+        pixels = ((torch.from_numpy(np.stack(squares)) / 255 - mean) / spread).permute(0, 3, 1, 2).to(self.device)
+        tower = getattr(self._network, "get_image_features", self._network)
+        try:
+            output = tower(pixel_values=pixels)
+        except (RuntimeError, ValueError) as error:
+            cause = str(error).splitlines()[0][:200]
+            raise InputError(f"{self.name}: does not take pictures of {side} pixels: {cause}") from None
+        # A plain ViT's pooler is not among its published weights.
+        if self._network.config.model_type == "vit" or output.get("pooler_output") is None:
+            return list(output.last_hidden_state[:, 0])
+        return list(output.pooler_output.flatten(1))
+
+    def _read(self, texts: list[str]) -> list[Tensor]:
+        if not hasattr(self._network, "get_text_features"):
+            return [torch.zeros(1) for _ in texts]
+        length = self._network.config.text_config.max_position_embeddings
+        tokens = self._tokenizer(texts, padding="max_length", truncation=True, max_length=length, return_tensors="pt")
+        return list(self._network.get_text_features(**tokens.to(self.device)).pooler_output)
+
+
+class TextNetwork(_Frozen):
+    """A BERT, or any encoder like it."""
+
+    def pieces(self, lines: Sequence[str]) -> list[tuple[Tensor, Tensor]]:
+        """For each line, the character ranges (pieces, 2) of its word pieces and their vectors (pieces, width)."""
+        found = cached(self.cache, self.name, {f"line {line}": line for line in sorted(lines, key=len)}, self._read)
+        return [(found[f"line {line}"][:, :2].long(), found[f"line {line}"][:, 2:]) for line in lines]
+
+    def _read(self, lines: list[str]) -> list[Tensor]:
+        if self._network.main_input_name != "input_ids" or not self._tokenizer.is_fast:
+            raise InputError(f"{self.name}: not a text encoder with a fast tokenizer (tokenizer.json)")
+        length = min(self._tokenizer.model_max_length, self._network.config.max_position_embeddings)
+        tokens = self._tokenizer(
+            lines,
+            padding=True,
+            truncation=True,
+            max_length=length,
+            return_overflowing_tokens=True,
+            return_offsets_mapping=True,
+            return_tensors="pt",
+        )
+        line, ranges = tokens.pop("overflow_to_sample_mapping"), tokens.pop("offset_mapping")
+        rows = torch.cat([ranges, self._network(**tokens.to(self.device)).last_hidden_state.cpu()], -1)
+        real = ranges[..., 1] > ranges[..., 0]
+        return [rows[real & (line == index)[:, None]] for index in range(len(lines))]
+
+
+def content_hash(file: Path) -> str:
+    return hashlib.sha256(read_bytes(file)).hexdigest()

@@ -1,0 +1,1 @@
+"""Using the recipe models, and working with flow graphs: `python -m sim.recipe COMMAND`."""

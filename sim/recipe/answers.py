@@ -1,0 +1,134 @@
+"""Ranked answers from a saved model."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from agents.checkpoint import load_checkpoint
+from agents.device import choose_device
+from agents.recipe import ground, link, retrieve
+from agents.recipe.cache import cache_folder
+from agents.recipe.pretrained import PictureNetwork, TextNetwork, content_hash
+from agents.recipe.sight import SightSettings, see
+from agents.recipe.text import Reading, TextSettings, read
+from corpora.recipe.boxes import Box
+from corpora.recipe.graph import Change, Recipe
+from corpora.recipe.pictures import Region
+
+
+class Answer(NamedTuple):
+    id: str | int  # a picture's path, a node's id or a box's
+    name: str
+    score: float
+    region: Region | None = None
+
+
+class Question(NamedTuple):
+    recipe: Recipe
+    step: int
+    id: str | int  # of the action or the box
+    name: str
+    region: Region | None
+    answers: list[Answer]
+
+
+class Answers(NamedTuple):
+    questions: list[Question]
+    synthetic: bool  # whether the model was fitted to drawn pictures
+
+
+class Answerer:
+    def __init__(self, model: Path, cache: Path | None, device: str | None) -> None:
+        self.model, self.cache, self.device = model, cache_folder(cache), choose_device(device)
+
+    def retrieve(self, recipes: Sequence[Recipe], pictures: Sequence[Path]) -> Answers:
+        """An action's own before picture is not offered as its result."""
+        model = load_checkpoint(self.model, retrieve.KIND, retrieve.RetrieverSettings, retrieve.Retriever)
+        settings = model.to(self.device).settings
+        if not settings.before:
+            recipes = [_with_every_action(recipe) for recipe in recipes]
+        rows = [[row for row, c in enumerate(one.changes) if c.before or not settings.before] for one in recipes]
+        chosen = [(recipe, own) for recipe, own in zip(recipes, rows, strict=True) if own]
+        if not chosen:
+            raise recipes[0].error("no action has a before picture; mark one, or use the model fitted to text alone")
+        network = self._pictures(settings.sight)
+        asked = retrieve.ask(chosen, network if settings.before else None, captions=settings.blend)
+        if settings.text:
+            readings = self._read([one.recipe for one in asked], settings.text, by_line=False)
+            asked = [one.with_text(reading) for one, reading in zip(asked, readings, strict=True)]
+        candidates, digests = network.pictures([*map(Region, pictures)]), [*map(content_hash, pictures)]
+        questions = []
+        for one in asked:
+            for row, scores in zip(one.rows, model.scores([one], candidates).tolist(), strict=True):
+                recipe, (action, before, _) = one.recipe, one.recipe.changes[row]
+                own = before and content_hash(before)
+                answers = [
+                    Answer(str(picture), picture.name, score, Region(picture))
+                    for picture, digest, score in zip(pictures, digests, scores, strict=True)
+                    if digest != own
+                ]
+                objects = ", ".join(map(recipe.name, recipe.objects[row].meant))
+                name = f"{recipe.name(action)}: {objects}" if objects else recipe.name(action)
+                region = Region(before) if before else None
+                questions.append(Question(recipe, recipe.step_of(action), action, name, region, _ranked(answers)))
+        return Answers(questions, settings.sight.synthetic)
+
+    @torch.no_grad()
+    def ground(self, recipes: Sequence[Recipe], boxes: Sequence[Box]) -> Answers:
+        """The score is the cosine of box and entity in the joint space."""
+        model = load_checkpoint(self.model, ground.KIND, ground.GrounderSettings, ground.Grounder).to(self.device)
+        seen = see(recipes, boxes, self._pictures(model.settings.sight))
+        questions = []
+        for one in map(ground.choices, seen, self._read([one.recipe for one in seen], model.settings.text)):
+            recipe = one.seen.recipe
+            for box, distances in zip(one.seen.boxes, model([one])[0].tolist(), strict=True):
+                answers = [
+                    Answer(id, f"{recipe.name(id)} ({recipe.nodes[id].tag})", 1 - distance**2 / 2)
+                    for id, distance in zip(one.entities, distances, strict=True)
+                    if distance < torch.inf
+                ]
+                questions.append(_about(box, recipe, answers))
+        return Answers(questions, model.settings.sight.synthetic)
+
+    @torch.no_grad()
+    def link(self, recipes: Sequence[Recipe], boxes: Sequence[Box]) -> Answers:
+        model = load_checkpoint(self.model, link.KIND, link.LinkerSettings, link.Linker).to(self.device)
+        seen = see(recipes, boxes, self._pictures(model.settings.sight))
+        batch = [pairs for pairs in map(link.consecutive, seen) if len(pairs.rows)]
+        if not batch:
+            raise boxes[0].error("neither it nor any other box has a box in the next step")
+        if model.settings.text:
+            readings = self._read([one.seen.recipe for one in batch], model.settings.text)
+            batch = [one.with_text(reading) for one, reading in zip(batch, readings, strict=True)]
+        questions = []
+        for one in batch:
+            answers: dict[Box, list[Answer]] = {}
+            for rows, chance in zip(one.rows.tolist(), model([one]).sigmoid().tolist(), strict=True):
+                earlier, later = (one.seen.boxes[row] for row in rows)
+                answers.setdefault(earlier, []).append(Answer(later.id, f"box {later.id}", chance, later.region))
+            questions += [_about(box, one.seen.recipe, own) for box, own in answers.items()]
+        return Answers(questions, model.settings.sight.synthetic)
+
+    def _pictures(self, sight: SightSettings) -> PictureNetwork:
+        return PictureNetwork(sight.network, self.cache, self.device, sight.size)
+
+    def _read(self, recipes: Sequence[Recipe], text: TextSettings, by_line: bool = True) -> list[Reading]:
+        return read(recipes, text, TextNetwork(text.bert, self.cache, self.device) if text.bert else None, by_line)
+
+
+def _with_every_action(recipe: Recipe) -> Recipe:
+    changed = {change.action for change in recipe.changes}
+    others = [Change(id, None, None) for id, node in recipe.nodes.items() if node.tag == "Ac" and id not in changed]
+    changes = sorted([*recipe.changes, *others], key=lambda change: recipe.nodes[change.action].start)
+    return dataclasses.replace(recipe, changes=changes)
+
+
+def _about(box: Box, recipe: Recipe, answers: Iterable[Answer]) -> Question:
+    return Question(recipe, box.step or 0, box.id, f"box {box.id}", box.region, _ranked(answers))
+
+
+def _ranked(answers: Iterable[Answer]) -> list[Answer]:
+    return sorted(answers, key=lambda answer: -answer.score)

@@ -1,0 +1,59 @@
+"""A flow graph as a picture, flowing from left to right."""
+
+from pathlib import Path
+
+from corpora.recipe.graph import Recipe
+from corpora.recipe.read import is_synthetic
+from sim.recipe.canvas import canvas, shorten
+
+_COLUMN, _ROW = 1.75, 0.52  # inches
+_COLOURS = {"F": "#bfe3b4", "T": "#b9d5f0", "Ac": "#f8c98f", "Af": "#fbe6c8"}
+
+
+def draw_graph(recipe: Recipe, file: Path) -> None:
+    if not recipe.nodes:
+        raise recipe.error("nothing is marked in it")
+    cells = _cells(recipe)
+    places = {id: (0.8 + column * _COLUMN, 0.8 + row * _ROW) for id, (column, row) in cells.items()}
+    width, height = (
+        max(axis) + margin for axis, margin in zip(zip(*places.values(), strict=True), (0.8, 0.4), strict=True)
+    )
+    with canvas(file, max(width, 5), height) as axes:
+        axes.text(0.15, 0.3, shorten(recipe.id, 50) + " (SYNTHETIC words)" * is_synthetic([recipe]), size=11)
+        shapes = {}
+        for id, (x, y) in places.items():
+            tag, step = recipe.nodes[id].tag, recipe.step_of(id)
+            label = f"{shorten(recipe.name(id), 16)}\n{tag}{f', step {step}' if step else ''}"
+            frame = {"boxstyle": "round", "fc": _COLOURS.get(tag, "0.93"), "ec": "0.4", "lw": 0.6}
+            shapes[id] = axes.text(x, y, label, size=8, ha="center", va="center", bbox=frame, zorder=3)
+        for source, target, label in recipe.edges:
+            (x, y), (target_x, target_y) = places[source], places[target]
+            # An edge that changes rows runs along its own and then turns, so that it crosses no node.
+            route = "arc3" if y == target_y else "angle,angleA=0,angleB=90,rad=6"
+            ends = {"patchA": shapes[source].get_bbox_patch(), "patchB": shapes[target].get_bbox_patch()}
+            arrow = {"arrowstyle": "-|>", "color": "0.35", "lw": 0.8, "connectionstyle": route, **ends}
+            axes.annotate("", (target_x, target_y), (x, y), arrowprops=arrow, zorder=4)
+            earlier = [edge.target for edge in recipe.outgoing[source]].index(target)
+            axes.text(x + _COLUMN / 2, y - 0.04 + 0.15 * earlier, label, size=7, color="0.25", ha="center")
+
+
+def _cells(recipe: Recipe) -> dict[str, tuple[int, int]]:
+    """A column and a row for each node. A node shares a row with the longest chain that leads to it."""
+    order = recipe.order()
+    behind: dict[str, int] = {}
+    ahead: dict[str, int] = {}
+    for id in order:
+        behind[id] = max((behind[source] + 1 for source in recipe.sources(id)), default=0)
+    for id in reversed(order):
+        ahead[id] = max((ahead[edge.target] + 1 for edge in recipe.outgoing[id]), default=0)
+    cells: dict[str, tuple[int, int]] = {}
+    waiting = recipe.in_text_order(id for id in order if not ahead[id])[::-1]
+    row, last = 0, max(ahead.values())
+    while waiting:
+        id = waiting.pop()
+        if id not in cells:
+            cells[id] = last - ahead[id], row
+            sources = sorted((source for source in recipe.sources(id) if source not in cells), key=behind.__getitem__)
+            waiting += sources
+            row += not sources
+    return cells

@@ -1,0 +1,1 @@
+"""Fitting and testing the recipe models: `python -m train.recipe TASK`."""

@@ -77,7 +77,7 @@ class PictureNetwork(_Frozen):
         side = self.size or (own if isinstance(own, int) else min(filter(None, own.values())))
         squares = [open_picture(region).resize((side, side), Image.Resampling.BICUBIC) for region in regions]
         mean, spread = (torch.tensor(self._preparation.get(key, 0.5)) for key in ("image_mean", "image_std"))
-        pixels = ((torch.from_numpy(np.stack(squares)) / 255 - mean) / spread).permute(0, 3, 1, 2).to(self.device)
+        pixels = ((torch.from_numpy(np.array(squares)) / 255 - mean) / spread).permute(0, 3, 1, 2).to(self.device)
         tower = getattr(self._network, "get_image_features", self._network)
         try:
             output = tower(pixel_values=pixels)

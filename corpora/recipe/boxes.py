@@ -81,7 +81,9 @@ def read_boxes(path: Path) -> list[Box]:
             if count > 1:
                 raise InputError(f"{path}: the {kind} id {id} is used {count} times")
     images = {image.id: image for image in coco.images}
-    tags = {category.id: category.name for category in coco.categories if category.name in VISIBLE_TAGS}
+    tags: dict[int | None, str] = {
+        category.id: category.name for category in coco.categories if category.name in VISIBLE_TAGS
+    }
     boxes = []
     for annotation in coco.annotations:
         if annotation.image_id not in images:

@@ -24,7 +24,7 @@ def read_marked(path: Path) -> Recipe:
     nodes: dict[str, Node] = {}
     edges: list[Edge] = []
     changes: list[Change] = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path).rstrip().split("\n"), 1):
         place = f"{path}, line {number}"
         marked: dict[str, list[str]] = {kind: [] for kind in (*_TAG_OF, *_PICTURES)}
         plain, *rest = _MARK.split(line)

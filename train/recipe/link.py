@@ -92,7 +92,8 @@ def _is_joined(seen: Seen, earlier: int, later: int) -> bool:
 
 
 def _cosines(recipes: Sequence[Pairs]) -> Tensor:
-    return torch.cat([cosine_similarity(*one.seen.features[one.rows].unbind(1)) for one in recipes])
+    features = torch.cat([one.seen.features[one.rows] for one in recipes])
+    return cosine_similarity(features[:, 0], features[:, 1])
 
 
 def _accuracy(guessed: Tensor, truth: Tensor) -> float:

@@ -1,0 +1,76 @@
+import pytest
+from PIL import Image
+
+from corpora.recipe.boxes import attach, read_boxes, require_pictures
+from corpora.recipe.read import read_recipes
+from corpora.recipe.standoff import write_standoff
+from corpora.recipe.stats import agree
+from envs.errors import InputError
+
+F, T, AC = 1, 2, 3
+
+
+def rows(tables):
+    return {(table.title, row[0]): list(row[1:]) for table in tables for row in table.rows}
+
+
+def test_a_box_takes_its_step_and_tag_from_its_node(vrf, coco):
+    (box,) = attach(read_boxes(coco("a.json", ("1-1-6", F, [0, 0, 9, 9], "Acing"))), read_recipes(vrf()))
+    assert (box.step, box.tag, box.state) == (2, "Ac", "in-progress")
+
+
+@pytest.mark.parametrize(
+    ("box", "complaint"),
+    [
+        (("1-1-6", AC, [90, 0, 20, 9], None), "lies outside step.png"),
+        (("1-1-6", AC, [9, 9, 0, 9], None), "has no area"),
+        (("1-1-6", AC, [0, 0, 9, 9], "later"), "state must be one of"),
+        (("1-7-7", AC, [0, 0, 9, 9], None), "1-7-7 is not a food, tool or action"),
+        (("1-1-6", AC, [0, 0, 9, 9], None), "step.png is missing"),
+    ],
+)
+def test_a_bad_box_is_named_with_its_file_and_id(vrf, coco, box, complaint):
+    with pytest.raises(InputError, match=f"a.json, box 1: .*{complaint}"):
+        require_pictures(attach(read_boxes(coco("a.json", box)), read_recipes(vrf())))
+
+
+def test_a_picture_that_was_resized_after_annotation_is_refused(coco, tmp_path):
+    Image.new("RGB", (50, 40)).save(tmp_path / "step.png")
+    with pytest.raises(InputError, match="is 50 x 40, not 100 x 80"):
+        require_pictures(read_boxes(coco("a.json", ("T1", F, [0, 0, 9, 9], None))))
+
+
+def test_graphs_are_compared_by_place_whatever_their_ids(vrf, tmp_path):
+    second = vrf("second", flows=vrf.flows[:4], frames=((1, 2), (3, 9), (-1, -1)))
+    write_standoff(read_recipes(second), tmp_path / "brat")
+    found = rows(agree(vrf(), tmp_path / "brat"))
+    assert found["Graph agreement", "tags"] == [9, 9, 9, 1, 1, 1]
+    assert found["Graph agreement", "edges"] == pytest.approx([8, 4, 4, 1, 0.5, 2 / 3])
+    assert found["Graph agreement", "frames"] == pytest.approx([5, 4, 3, 0.75, 0.6, 2 / 3])
+
+
+def test_merging_keeps_shared_entities_that_overlap_and_are_not_unsure(coco, tmp_path):
+    square = [0, 0, 10, 10]
+    first = coco(
+        "a.json",
+        ("close", AC, square, "done"),
+        ("apart", T, square, None),
+        ("doubted", AC, square, "done"),
+        ("disputed", AC, square, "done"),
+        ("alone", F, square, None),
+    )
+    second = coco(
+        "b.json",
+        ("close", AC, [0, 0, 10, 8], "done"),
+        ("apart", T, [0, 0, 10, 7], None),
+        ("doubted", AC, square, "unsure"),
+        ("disputed", AC, square, "in-progress"),
+    )
+    found = rows(agree(first, second, tmp_path / "merged.json"))
+    assert found["Entities linked to a box", "all"] == [5, 4, 4, 0.8]
+    assert found["Box agreement", "mean IoU"] == pytest.approx([3.5 / 4])
+    assert found["Box agreement", "agreement on the attribute"] == pytest.approx([1 / 3])
+    merged = [(box.node, box.rectangle, box.state) for box in read_boxes(tmp_path / "merged.json")]
+    assert merged == [("close", (0, 0, 10, 9), "done"), ("disputed", (0, 0, 10, 10), None)]
+    with pytest.raises(InputError, match="merged.json exists"):
+        agree(first, second, tmp_path / "merged.json")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import safetensors
 import torch
 from PIL import Image
 from torch import Tensor
@@ -37,8 +38,8 @@ class _Frozen:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            return getattr(getattr(transformers, loader), method)(self.name)
-        except (OSError, ValueError, ImportError) as error:
+            return getattr(getattr(transformers, loader), method)(self.name, trust_remote_code=False)
+        except (OSError, ValueError, ImportError, safetensors.SafetensorError) as error:
             cause = str(error).strip().splitlines()[0][:200]
             raise InputError(f"{self.name}: cannot be loaded as a pretrained network: {cause}") from None
 

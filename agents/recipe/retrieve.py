@@ -105,10 +105,8 @@ class Retriever(nn.Module):
 
     def evidence(self, asked: Sequence[Asked], candidates: Tensor) -> Tensor:
         """What a blend weighs: (questions, candidates, 3)."""
-        captions = torch.cat([one.captions for one in asked if one.captions is not None])
-        similar = similarity(asked, candidates)
-        described = cosines(captions, candidates) if captions.any() else torch.zeros_like(similar)
-        return torch.stack([-self(asked, candidates).cpu(), similar, described], -1)
+        learned = -self(asked, candidates).cpu()
+        return torch.stack([learned, similarity(asked, candidates), _described(asked, candidates)], -1)
 
     @torch.no_grad()
     def scores(self, asked: Sequence[Asked], candidates: Tensor) -> Tensor:
@@ -120,6 +118,21 @@ class Retriever(nn.Module):
 
 def similarity(asked: Sequence[Asked], candidates: Tensor) -> Tensor:
     return cosines(torch.cat([one.before for one in asked]), candidates)
+
+
+def has_captions(asked: Sequence[Asked]) -> bool:
+    return any(one.captions is not None and one.captions.any() for one in asked)
+
+
+def untrained_scores(asked: Sequence[Asked], candidates: Tensor) -> Tensor:
+    """A candidate's cosine to the before picture, plus that to the step if the network reads text."""
+    return similarity(asked, candidates) + _described(asked, candidates)
+
+
+def _described(asked: Sequence[Asked], candidates: Tensor) -> Tensor:
+    if not has_captions(asked):
+        return torch.zeros(sum(len(one.rows) for one in asked), len(candidates))
+    return cosines(torch.cat([one.captions for one in asked if one.captions is not None]), candidates)
 
 
 def distances(first: Tensor, second: Tensor) -> Tensor:

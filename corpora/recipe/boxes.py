@@ -106,7 +106,8 @@ def _box(path: Path, annotation: _Annotation, image: _Image) -> Box:
     left, top, width, height = box.rectangle
     if not (width > 0 and height > 0):
         raise box.error(f"{list(box.rectangle)} has no area; a bbox is [left, top, width, height]")
-    if not min(left, top, image.width - left - width, image.height - top - height) >= -_SLACK:
+    margins = left, top, image.width - left - width, image.height - top - height
+    if not all(margin >= -_SLACK for margin in margins):
         raise box.error(f"{list(box.rectangle)} lies outside {image.file_name}, which is {size[0]} x {size[1]}")
     if state not in (None, *STATES):
         raise box.error(f"its state must be one of {', '.join(STATES)}, not {state!r}")

@@ -18,6 +18,7 @@ LABELS = (
 )
 CARRY_FOOD = frozenset(LABELS) - {"T-comp", "V-tm", "other-mod"}
 PLACEHOLDER = "\N{MEDIUM WHITE CIRCLE}"  # stands for each character of a text that is not at hand
+MAX_CHARACTERS, MAX_NODES = 200_000, 5_000  # in one recipe; a real one has hundreds and dozens
 
 Range = tuple[int, int]
 
@@ -50,6 +51,11 @@ class Objects(NamedTuple):
     certain: bool  # whether the action has one change and one object, so that nothing was assumed
 
 
+def require_recipe_size(characters: int, place: Path | str) -> None:
+    if characters > MAX_CHARACTERS:
+        raise InputError(f"{place}: {characters:,} characters is over the limit of {MAX_CHARACTERS:,} in one recipe")
+
+
 @dataclass(frozen=True)
 class Recipe:
     """Ranges count the characters of `text`. A graph with a dangling edge or a cycle cannot be made."""
@@ -65,10 +71,13 @@ class Recipe:
     words: Sequence[Range] = ()  # the corpus's own segmentation, if it has one
 
     def __post_init__(self) -> None:
+        require_recipe_size(len(self.text), f"{self.file}, recipe {self.id}")
+        if max(len(self.nodes), len(self.changes)) > MAX_NODES:
+            raise self.error(f"it is over the limit of {MAX_NODES:,} nodes or pairs of pictures in one recipe")
         for id, node in self.nodes.items():
             if node.tag not in TAGS:
                 raise self.error(f"node {id} has the tag {node.tag!r}, which is not one of {', '.join(TAGS)}")
-            if not any(start <= node.start < node.end <= end for start, end in self.lines):
+            if (line := self.line_of(id)) < 0 or not node.start < node.end <= self.lines[line][1]:
                 raise self.error(f"node {id} does not lie within one ingredient or step")
         for source, target, label in self.edges:
             if label not in LABELS:

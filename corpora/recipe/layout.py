@@ -23,14 +23,15 @@ def lay_out(ingredients: Sequence[str], steps: Sequence[str]) -> Layout:
     for line in lines:
         ranges.append((start, start + len(line)))
         start += len(line) + 1
-    return Layout("".join(f"{line}\n" for line in lines), ranges[1 : len(ingredients) + 1], ranges[-len(steps) :])
+    text = "".join(f"{line}\n" for line in lines)
+    return Layout(text, ranges[1 : len(ingredients) + 1], ranges[len(lines) - len(steps) :])
 
 
 def find_layout(text: str) -> Layout:
     """Lines above a heading for the steps are ingredients; with no such heading every line is a step."""
     lines: list[Range] = []
     ingredients: list[Range] = []
-    for line in re.finditer(r"[^\n]*\S[^\n]*", text):
+    for line in re.finditer(r"(?m)^[^\S\n]*\S.*", text):
         if _INGREDIENTS.fullmatch(line[0]) and not ingredients:
             lines = []  # a title
         elif _STEPS.fullmatch(line[0]):

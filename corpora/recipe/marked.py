@@ -1,35 +1,36 @@
 """Steps as plain text, one a line: `[Slice](action) the [carrot](object). [whole.jpg](before)`."""
 
 import re
-import unicodedata
 from pathlib import Path
 
 from corpora.files import read_text
-from corpora.recipe.graph import TAGS, Change, Edge, Node, Recipe
+from corpora.recipe.graph import TAGS, Change, Edge, Node, Recipe, require_recipe_size
 from corpora.recipe.layout import find_layout
 from corpora.recipe.pictures import picture_path
+from corpora.recipe.words import normal
 from envs.errors import InputError
 
 _TAG_OF = {"action": "Ac", "object": "F", "food": "F", "tool": "T"} | {tag.lower(): tag for tag in TAGS}
 _PICTURES = ("before", "after")
 _KINDS = "action, object, food, tool, before, after"
 # Japanese keyboards type the full-width brackets.
-_MARK = re.compile(r"[\[［]\s*([^\[\]［］]*?)\s*[\]］][(（]\s*([^()（）]*?)\s*[)）]")
+_MARK = re.compile(r"[\[［]([^\[\]［］]*)[\]］][(（]([^()（）]*)[)）]")
 _BROKEN_MARK = re.compile(rf"[(（]\s*(?:{_KINDS.replace(', ', '|')})\b(?:\s*[)）]|\s*$)", re.IGNORECASE)
 
 
 def read_marked(path: Path) -> Recipe:
     """Nodes get the ids T1, T2... in the order of their marks."""
-    text = ""
+    typed_text, text = read_text(path), ""
+    require_recipe_size(len(typed_text), path)
     nodes: dict[str, Node] = {}
     edges: list[Edge] = []
     changes: list[Change] = []
-    for number, line in enumerate(read_text(path).rstrip().split("\n"), 1):
+    for number, line in enumerate(typed_text.rstrip().split("\n"), 1):
         place = f"{path}, line {number}"
         marked: dict[str, list[str]] = {kind: [] for kind in (*_TAG_OF, *_PICTURES)}
         plain, *rest = _MARK.split(line)
         for words, typed, following in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-            kind = unicodedata.normalize("NFKC", typed).lower()
+            words, kind = words.strip(), normal(typed).strip()
             if kind not in marked or not words:
                 raise InputError(f"{place}: [{words}]({typed}) must mark some words as one of {_KINDS}")
             if kind in _PICTURES:

@@ -42,7 +42,7 @@ def open_picture(region: Region) -> Image.Image:
     try:
         with Image.open(region.file) as stored:
             picture = ImageOps.exif_transpose(stored).convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"{region.file}: not a readable picture ({error})") from None
     if region.rectangle is None:
         return picture

@@ -13,7 +13,7 @@ from corpora.recipe.wikihow import read_wikihow
 from envs.errors import InputError
 
 SYNTHETIC = "SYNTHETIC"  # a file that marks its folder's pictures as drawn by program
-NOTICE = "Synthetic: the words and pictures were made by program, on real flow graphs."
+NOTICE = "Synthetic: the words are made up and the pictures are drawn by program."
 
 
 def read_recipes(*paths: Path) -> list[Recipe]:

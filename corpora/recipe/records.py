@@ -13,5 +13,5 @@ Record = TypeVar("Record")
 def decode(text: str, record: type[Record], place: Path | str, what: str) -> Record:
     try:
         return msgspec.json.decode(text, type=record, strict=False)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(f"{place}: not {what}: {error}") from None

@@ -1,11 +1,12 @@
 """Visual Recipe Flow's annotations.json, with the text and frames of `recipes/` beside it if they were downloaded."""
 
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from corpora.files import read_text
-from corpora.recipe.graph import PLACEHOLDER, Change, Edge, Node, Range, Recipe
+from corpora.recipe.graph import PLACEHOLDER, Change, Edge, Node, Range, Recipe, require_recipe_size
 from corpora.recipe.layout import lay_out, tagged_nodes
 from corpora.recipe.records import decode
 from envs.errors import InputError
@@ -13,8 +14,8 @@ from envs.errors import InputError
 
 class _Word(msgspec.Struct):
     word_id: str
-    start_char: int
-    end_char: int
+    start_char: Annotated[int, msgspec.Meta(ge=0)]
+    end_char: Annotated[int, msgspec.Meta(ge=0)]
     ne: str
 
 
@@ -50,15 +51,15 @@ def read_vrf(path: Path) -> list[Recipe]:
 
 
 def _recipe(id: str, annotation: _Annotation, path: Path) -> Recipe:
-    folder = path.parent / "recipes" / id
+    folder, annotated = path.parent / "recipes" / id, annotation.ingredients + annotation.instructions
+    require_recipe_size(sum(map(_length, annotated)), f"{path}, recipe {id}")
     layout = lay_out(
         _lines(folder / "ingredients.txt", annotation.ingredients),
         _lines(folder / "instructions.txt", annotation.instructions),
     )
     nodes: dict[str, Node] = {}
     words: list[Range] = []
-    lines = zip(layout.ingredients + layout.steps, annotation.ingredients + annotation.instructions, strict=True)
-    for (start, _), line in lines:
+    for (start, _), line in zip(layout.ingredients + layout.steps, annotated, strict=True):
         placed = [(word.word_id, word.ne, (start + word.start_char, start + word.end_char)) for word in line]
         nodes |= tagged_nodes(placed)
         words += [place for _, _, place in placed]
@@ -73,8 +74,12 @@ def _recipe(id: str, annotation: _Annotation, path: Path) -> Recipe:
     return Recipe(id, path, *layout, nodes, edges, changes, words)
 
 
+def _length(line: list[_Word]) -> int:
+    return max((word.end_char for word in line), default=0)
+
+
 def _lines(file: Path, annotated: list[list[_Word]]) -> list[str]:
-    lengths = [max((word.end_char for word in line), default=0) for line in annotated]
+    lengths = [*map(_length, annotated)]
     if not file.exists():
         return [PLACEHOLDER * length for length in lengths]
     lines = [line.rstrip() for line in read_text(file).split("\n") if line.strip()]

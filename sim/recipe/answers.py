@@ -1,7 +1,8 @@
 """Ranked answers from a saved model."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,9 +10,10 @@ import torch
 
 from agents.checkpoint import load_checkpoint
 from agents.device import choose_device
+from agents.grounding import UNKNOWN
 from agents.recipe import ground, link, retrieve
 from agents.recipe.cache import cache_folder
-from agents.recipe.pretrained import PictureNetwork, TextNetwork, content_hash
+from agents.recipe.pretrained import PictureNetwork, TextNetwork, content_hash, lasting_name
 from agents.recipe.sight import SightSettings, see
 from agents.recipe.text import Reading, TextSettings, read
 from corpora.recipe.boxes import Box
@@ -45,36 +47,19 @@ class Answerer:
         self.model, self.cache, self.device = model, cache_folder(cache), choose_device(device)
 
     def retrieve(self, recipes: Sequence[Recipe], pictures: Sequence[Path]) -> Answers:
-        """An action's own before picture is not offered as its result."""
         model = load_checkpoint(self.model, retrieve.KIND, retrieve.RetrieverSettings, retrieve.Retriever)
         settings = model.to(self.device).settings
-        if not settings.before:
-            recipes = [_with_every_action(recipe) for recipe in recipes]
-        rows = [[row for row, c in enumerate(one.changes) if c.before or not settings.before] for one in recipes]
-        chosen = [(recipe, own) for recipe, own in zip(recipes, rows, strict=True) if own]
-        if not chosen:
-            raise recipes[0].error("no action has a before picture; mark one, or use the model fitted to text alone")
         network = self._pictures(settings.sight)
-        asked = retrieve.ask(chosen, network if settings.before else None, captions=settings.blend)
+        asked = retrieve.ask(_actions(recipes, settings.before), network if settings.before else None, settings.blend)
         if settings.text:
             readings = self._read([one.recipe for one in asked], settings.text, by_line=False)
             asked = [one.with_text(reading) for one, reading in zip(asked, readings, strict=True)]
-        candidates, digests = network.pictures([*map(Region, pictures)]), [*map(content_hash, pictures)]
-        questions = []
-        for one in asked:
-            for row, scores in zip(one.rows, model.scores([one], candidates).tolist(), strict=True):
-                recipe, (action, before, _) = one.recipe, one.recipe.changes[row]
-                own = before and content_hash(before)
-                answers = [
-                    Answer(str(picture), picture.name, score, Region(picture))
-                    for picture, digest, score in zip(pictures, digests, scores, strict=True)
-                    if digest != own
-                ]
-                objects = ", ".join(map(recipe.name, recipe.objects[row].meant))
-                name = f"{recipe.name(action)}: {objects}" if objects else recipe.name(action)
-                region = Region(before) if before else None
-                questions.append(Question(recipe, recipe.step_of(action), action, name, region, _ranked(answers)))
-        return Answers(questions, settings.sight.synthetic)
+        return Answers(_rank_pictures(asked, pictures, network, model.scores), settings.sight.synthetic)
+
+    def retrieve_untrained(self, recipes: Sequence[Recipe], pictures: Sequence[Path], name: str) -> Answers:
+        network = PictureNetwork(lasting_name(name), self.cache, self.device)
+        asked = retrieve.ask(_actions(recipes, need_before=True), network, captions=True)
+        return Answers(_rank_pictures(asked, pictures, network, retrieve.untrained_scores), synthetic=False)
 
     @torch.no_grad()
     def ground(self, recipes: Sequence[Recipe], boxes: Sequence[Box]) -> Answers:
@@ -116,7 +101,48 @@ class Answerer:
         return PictureNetwork(sight.network, self.cache, self.device, sight.size)
 
     def _read(self, recipes: Sequence[Recipe], text: TextSettings, by_line: bool = True) -> list[Reading]:
-        return read(recipes, text, TextNetwork(text.bert, self.cache, self.device) if text.bert else None, by_line)
+        if text.bert:
+            return read(recipes, text, TextNetwork(text.bert, self.cache, self.device), by_line)
+        readings = read(recipes, text, None, by_line)
+        unknown = float((torch.cat([reading.tokens for reading in readings]) == UNKNOWN).float().mean())
+        if unknown > 0.5:
+            print(f"warning: {self.model} never met {unknown:.0%} of these words in training", file=sys.stderr)
+        return readings
+
+
+def _actions(recipes: Sequence[Recipe], need_before: bool) -> list[tuple[Recipe, list[int]]]:
+    """The rows of each recipe's changes that can be asked about."""
+    recipes = recipes if need_before else [*map(_with_every_action, recipes)]
+    rows = [[row for row, change in enumerate(one.changes) if change.before or not need_before] for one in recipes]
+    if not any(rows):
+        lacking = "has a before picture; mark one, or use a model fitted to text alone" if need_before else "is marked"
+        raise recipes[0].error(f"no action {lacking}")
+    return [(recipe, own) for recipe, own in zip(recipes, rows, strict=True) if own]
+
+
+def _rank_pictures(
+    asked: Sequence[retrieve.Asked],
+    pictures: Sequence[Path],
+    network: PictureNetwork,
+    score: Callable[[Sequence[retrieve.Asked], torch.Tensor], torch.Tensor],
+) -> list[Question]:
+    """An action's own before picture is not offered as its result."""
+    candidates, digests = network.pictures([*map(Region, pictures)]), [*map(content_hash, pictures)]
+    questions = []
+    for one in asked:
+        for row, scores in zip(one.rows, score([one], candidates).tolist(), strict=True):
+            recipe, (action, before, _) = one.recipe, one.recipe.changes[row]
+            own = before and content_hash(before)
+            answers = [
+                Answer(str(picture), picture.name, value, Region(picture))
+                for picture, digest, value in zip(pictures, digests, scores, strict=True)
+                if digest != own
+            ]
+            objects = ", ".join(map(recipe.name, recipe.objects[row].meant))
+            name = f"{recipe.name(action)}: {objects}" if objects else recipe.name(action)
+            region = Region(before) if before else None
+            questions.append(Question(recipe, recipe.step_of(action), action, name, region, _ranked(answers)))
+    return questions
 
 
 def _with_every_action(recipe: Recipe) -> Recipe:

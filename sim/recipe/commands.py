@@ -11,7 +11,7 @@ from corpora.recipe.frames import write_frames
 from corpora.recipe.graph import Recipe
 from corpora.recipe.kitchen.write import real_graphs, write_kitchen
 from corpora.recipe.outputs import require_unused
-from corpora.recipe.read import is_synthetic, mark_synthetic, read_recipes
+from corpora.recipe.read import NOTICE, is_synthetic, mark_synthetic, read_recipes
 from corpora.recipe.standoff import standoff_ids, write_standoff
 from corpora.tables import Cell, Table, print_tables
 from envs.errors import InputError
@@ -40,6 +40,7 @@ class Trace:
     json: bool = False
 
     def run(self) -> None:
+        recipes = choose_recipes(self.data, self.recipe)
         rows: list[list[Cell]] = [
             [
                 recipe.id,
@@ -48,14 +49,15 @@ class Trace:
                 recipe.name(id),
                 ", ".join(map(recipe.name, recipe.raw_ingredients(id))),
             ]
-            for recipe in choose_recipes(self.data, self.recipe)
+            for recipe in recipes
             for id in recipe.in_text_order(recipe.nodes)
             if recipe.nodes[id].tag == "Ac"
             and (self.action is None or self.action.lower() in (id.lower(), recipe.name(id).lower()))
         ]
         if not rows:
             raise InputError(f"{self.data}: no action {f'is called {self.action!r}' if self.action else 'is marked'}")
-        print_tables([Table("Raw ingredients", ["recipe", "step", "id", "action", "ingredients"], rows)], self.json)
+        columns = ["recipe", "step", "id", "action", "ingredients"]
+        print_tables([Table("Raw ingredients", columns, rows, NOTICE * is_synthetic(recipes))], self.json)
 
 
 @dataclass

@@ -14,6 +14,7 @@ from corpora.tables import Cell, Table, print_tables
 from sim.recipe.answers import Question
 from sim.recipe.canvas import canvas, shorten
 
+FORMAT = 1  # of answers.json
 ROWS = 10  # questions on a sheet
 _TILE, _COLUMN, _ROW = 1.3, 1.5, 2.1  # inches
 
@@ -31,7 +32,7 @@ def report(questions: Sequence[Question], title: str, folder: Path, top: int, sh
         for question in questions
     ]
     with replacing(folder / "answers.json") as partial:
-        content = json.dumps({"title": title, "questions": records}, ensure_ascii=False, indent=1)
+        content = json.dumps({"format": FORMAT, "title": title, "questions": records}, ensure_ascii=False, indent=1)
         partial.write_text(content + "\n", encoding="utf-8")
     drawn = questions[: sheets * ROWS]
     for number, start in enumerate(range(0, len(drawn), ROWS), 1):

@@ -19,6 +19,8 @@ from sim.recipe.commands import choose_recipes
 if TYPE_CHECKING:
     from sim.recipe.answers import Answerer, Answers
 
+SIGLIP = "google/siglip-base-patch16-224"
+
 
 @dataclass(kw_only=True)
 class _Task:
@@ -40,17 +42,18 @@ class _Task:
     def answer(self, answerer: "Answerer", recipes: list[Recipe]) -> "Answers":
         raise NotImplementedError
 
+    def require_model(self) -> None:
+        if not self.model.exists():
+            fitting = f"python -m train.recipe {type(self).__name__.lower()}"
+            raise InputError(f"{self.model}: no model there; fit one with {fitting}, or pass --model")
+
     def run(self) -> None:
         require_at_least(1, top=self.top)
         require_at_least(0, sheets=self.sheets)
         require_extra("recipe", "transformers", "matplotlib_fontja")
         require_unused(self.out)
         recipes = choose_recipes(self.steps, self.recipe)
-        if not self.model.exists():
-            task = type(self).__name__.lower()
-            raise InputError(
-                f"{self.model}: no model there; fit one with python -m train.recipe {task}, or pass --model"
-            )
+        self.require_model()
 
         from sim.recipe.answers import Answerer
         from sim.recipe.report import report
@@ -67,6 +70,16 @@ class Retrieve(_Task):
     model: Path = RUNS / "retrieve" / "blend"
     pictures: Path | None = None
     """A folder of candidates. Default: the after pictures that the steps name."""
+    untrained: bool = False
+    """Use no fitted model: rank by likeness to the before picture and to the step's text."""
+    network: str | None = None
+    """The picture network for --untrained, by name or folder. Default: google/siglip-base-patch16-224."""
+
+    def require_model(self) -> None:
+        if self.network and not self.untrained:
+            raise InputError("--network goes with --untrained; a fitted model names its own network")
+        if not self.untrained:
+            super().require_model()
 
     def answer(self, answerer: "Answerer", recipes: list[Recipe]) -> "Answers":
         named = sorted({change.after for recipe in recipes for change in recipe.changes if change.after})
@@ -77,7 +90,10 @@ class Retrieve(_Task):
                 for picture in (before, None if self.pictures else after):
                     if picture and not picture.is_file():
                         raise recipe.error(f"the picture {picture} of action {action} is missing")
-        return answerer.retrieve(recipes, list_pictures(self.pictures) if self.pictures else named)
+        candidates = list_pictures(self.pictures) if self.pictures else named
+        if self.untrained:
+            return answerer.retrieve_untrained(recipes, candidates, self.network or SIGLIP)
+        return answerer.retrieve(recipes, candidates)
 
 
 @dataclass(kw_only=True)

@@ -1,7 +1,9 @@
 """What the three experiments share: their flags, their data, their schedule and their report."""
 
 import contextlib
+import io
 import math
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -21,6 +23,7 @@ from agents.recipe.pretrained import PictureNetwork, TextNetwork, lasting_name
 from agents.recipe.sight import SightSettings
 from corpora.command import require_at_least
 from corpora.extras import require_extra
+from corpora.files import replacing
 from corpora.recipe.graph import Recipe
 from corpora.recipe.kitchen.write import real_graphs, write_kitchen
 from corpora.recipe.outputs import RUNS, require_unused
@@ -61,6 +64,9 @@ class Experiment:
     def tables(self) -> list[Table]:
         raise NotImplementedError
 
+    def finish(self) -> None:
+        """Whatever is left once the results are safe."""
+
     def run(self) -> None:
         require_at_least(0, seed=self.seed, learning_rate=self.learning_rate)
         require_at_least(1, epochs=self.epochs, picture_size=self.picture_size)
@@ -68,13 +74,18 @@ class Experiment:
         if self.data and self.graphs:
             raise InputError("--graphs is for the synthetic kitchen; give it or DATA, not both")
         require_unused(self.folder)
-        tables = self.tables()
+        try:
+            tables = self.tables()
+        except BaseException:
+            shutil.rmtree(self.folder / "kitchen", ignore_errors=True)  # drawn by this run, and in the next one's way
+            raise
         label = f"{self.task}{', SYNTHETIC data' * self.synthetic}{', shuffled labels' * self.shuffle_labels}"
         tables = [table._replace(title=f"{table.title} ({label})") for table in tables]
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with (self.folder / "results.json").open("w", encoding="utf-8") as file, contextlib.redirect_stdout(file):
-            print_tables(tables, as_json=True)
         print_tables(tables, self.json)
+        with contextlib.redirect_stdout(io.StringIO()) as printed, replacing(self.folder / "results.json") as partial:
+            print_tables(tables, as_json=True)
+            partial.write_text(printed.getvalue(), encoding="utf-8")
+        self.finish()
         self.tell(f"{f'{NOTICE} ' * self.synthetic}Results are in {self.folder}.")
 
     def tell(self, news: str) -> None:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from agents.recipe.pretrained import TextNetwork
-from agents.recipe.retrieve import KIND, Retriever, RetrieverSettings, similarity
+from agents.recipe.retrieve import KIND, Retriever, RetrieverSettings, has_captions, similarity, untrained_scores
 from agents.recipe.text import TextSettings, read, text_settings
 from corpora.command import require_at_least
 from corpora.tables import Cell, Table
@@ -61,18 +61,22 @@ class Retrieve(Experiment):
             shown, answers = torch.cat([worded[index].after for index in fold]).unique(return_inverse=True)
             candidates = self.pairs.pictures[shown]
             scores = {"random": torch.zeros(len(answers), len(shown)), "similarity": similarity(asked, candidates)}
+            if has_captions(asked):
+                scores["similarity + step"] = untrained_scores(asked, candidates)
             for name in self.names:
                 scores[name] = self._fit(name, text, [worded[index] for index in training]).scores(asked, candidates)
             for method, score in scores.items():
                 results[method].append(recall_and_rank(score, answers))
             counts.append(len(shown))
+        return [count_pairs(self.recipes, self.pairs), _results(results, fmean(counts))]
+
+    def finish(self) -> None:
         if self.first_folds is None and not self.shuffle_labels:
             self.tell("fitting on all recipes")
-            text, worded = self._worded(range(len(recipes)))
+            text, worded = self._worded(range(len(self.pairs.recipes)))
             for name in self.names:
                 model = self._fit(name, text, worded)
                 self.save(name, KIND, model.settings, model)
-        return [count_pairs(self.recipes, self.pairs), _results(results, fmean(counts))]
 
     def schedule(self, batches: int) -> Schedule:
         schedule = super().schedule(batches)
@@ -166,5 +170,5 @@ def _results(results: dict[str, list[tuple[float, float]]], candidates: float) -
         recalls, ranks = zip(*folds, strict=True)
         deviation = round(stdev(recalls), 2) if len(folds) > 1 else None
         rows.append([name, round(fmean(recalls), 2), deviation, round(fmean(ranks), 2)])
-    note = f"Means over folds, of {candidates:.1f} candidates on average. Random and similarity are untrained."
+    note = f"Means over folds, of {candidates:.1f} candidates on average. Random and the similarities are untrained."
     return Table("Results", ["method", "R@5", "R@5 deviation", "median rank"], rows, note)

@@ -23,6 +23,7 @@ def test_a_box_takes_its_step_and_tag_from_its_node(vrf, coco):
     ("box", "complaint"),
     [
         (("1-1-6", AC, [90, 0, 20, 9], None), "lies outside step.png"),
+        (("1-1-6", AC, [0, "nan", 9, 9], None), "lies outside step.png"),
         (("1-1-6", AC, [9, 9, 0, 9], None), "has no area"),
         (("1-1-6", AC, [0, 0, 9, 9], "later"), "state must be one of"),
         (("1-7-7", AC, [0, 0, 9, 9], None), "1-7-7 is not a food, tool or action"),

@@ -19,6 +19,8 @@ from corpora.recipe.standoff import write_standoff
 transformers = pytest.importorskip("transformers")
 pytest.importorskip("matplotlib_fontja")
 
+EXAMPLE = Path(__file__).parents[3] / "examples/recipe"
+
 
 def run(module, *words):
     run_command(module.Command, lambda command: command.run(), [str(word) for word in words])
@@ -94,6 +96,28 @@ def test_retrieve_draws_its_own_data_and_ranks_a_users_pictures(home, tmp_path):
     assert len(answer(home, "retrieve", steps, "retrieve/text", tmp_path / "out", "--pictures", tmp_path)) == 2
 
 
+def test_untrained_likeness_ranks_pictures_with_no_model(home, tmp_path):
+    for name, colour in {"before": "red", "near": "tomato", "far": "blue"}.items():
+        Image.new("RGB", (30, 20), colour).save(tmp_path / f"{name}.png")
+    (tmp_path / "steps.txt").write_text("[Stir](action) it. [before.png](before)\n")
+    flags = ["--untrained", "--network", home / "resnet", "--cache", home / "cache", "--sheets", 0]
+    run(use, "retrieve", tmp_path / "steps.txt", "--pictures", tmp_path, "--out", tmp_path / "out", *flags)
+    (question,) = json.loads((tmp_path / "out/answers.json").read_text())["questions"]
+    assert [one["name"] for one in question["answers"]] == ["near.png", "far.png"]
+
+
+def test_a_run_that_fails_does_not_block_the_next(home, tmp_path):
+    with pytest.raises(SystemExit, match="1 recipes have pairs of pictures"):
+        run(fit, "retrieve", "--graphs", EXAMPLE, "--out", tmp_path)
+    assert not any(tmp_path.iterdir())
+
+
+def test_an_output_that_cannot_be_written_is_refused_before_any_work(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(SystemExit, match="file is not a folder that can be written to"):
+        run(fit, "link", "--out", tmp_path / "file/run")
+
+
 def test_a_missing_picture_is_named_or_else_counted(home):
     shutil.copytree(home / "kitchen", home / "holed")
     (home / "holed/pictures/synthetic-002-frame-1.png").unlink()
@@ -110,6 +134,7 @@ def test_ground_learns_and_answers(home, tmp_path):
     assert len(learned) == 2 and min(learned) > 2 * chance
     questions = answer(home, "ground", home / "kitchen/synthetic-001.ann", "ground/bert-graph", tmp_path / "out")
     assert questions and all(len(one["answers"]) == {1: 4, 2: 6}[one["step"]] for one in questions)
+    assert len(answer(home, "ground", EXAMPLE, "ground/lstm", tmp_path / "example")) == 6
 
 
 def test_link_is_tested_on_balanced_pairs_and_answers(home, tmp_path):

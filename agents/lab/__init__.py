@@ -1,0 +1,1 @@
+"""From the objects handled in a lab video to a written protocol."""

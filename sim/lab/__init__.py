@@ -1,0 +1,1 @@
+"""Commands of the lab task: `python -m sim.lab`."""

@@ -1,0 +1,12 @@
+"""From a lab video's track to a written protocol: `python -m sim.lab COMMAND`."""
+
+from corpora.command import run_command
+from sim.lab.score import Score
+from sim.lab.simulate import Simulate
+from sim.lab.verbs import Verbs
+from sim.lab.write import Write
+
+COMMANDS = Write | Score | Verbs | Simulate
+
+if __name__ == "__main__":
+    run_command(COMMANDS, lambda command: command.run())

@@ -1,0 +1,68 @@
+"""`train.lab`, on a corpus small enough to learn in a moment."""
+
+import pytest
+
+import train.lab.__main__ as command
+from agents.lab.decode import write_sentences
+from agents.lab.model import load_model
+from agents.lab.sources import Source
+from corpora.command import run_command
+from corpora.lab.sentences import Entity, Sentence
+from train.lab.examples import make_examples
+from train.loop import Schedule
+
+ADD = "Add\tB-Action\n5\tB-Amount\nml\tI-Amount\n{0}\tB-Reagent\n.\tO\n"
+RINSE = "Rinse\tB-Action\nthe\tO\n{0}\tB-Reagent\nin\tO\nflask\tB-Location\n.\tO\n"
+
+
+@pytest.fixture
+def fit(tmp_path, monkeypatch):
+    sizes = {"width": 32, "layers": 1, "heads": 2, "feedforward": 32, "dropout": 0.0}
+    monkeypatch.setitem(command.PRESETS, "small", command.Preset(sizes, Schedule(0, 0.02), epochs=2, batch=8))
+    for split, count in (("train", 80), ("dev", 4)):
+        (tmp_path / split).mkdir()
+        lines = (form.format(f"{split}{number}") for number in range(count) for form in (ADD, RINSE))
+        (tmp_path / split / "p_conll.txt").write_text("\n".join(lines))
+
+    def run(out, *flags):
+        run_command(command.Options, command.main, ["--data", str(tmp_path), "--out", str(tmp_path / out), *flags])
+        return tmp_path / out
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("careful", ["Add [amount] Primer1.", "Rinse the Primer1 in flask."]),
+        ("copy", ["Add 5 ml Primer1.", "Rinse the Primer1 in flask."]),
+    ],
+)
+def test_a_tiny_corpus_is_learned(fit, method, expected):
+    sources = [Source(("Primer1",)), Source(("flask", "Primer1"), "rinse")]
+    written = write_sentences(load_model(fit("model", "--method", method)), sources)
+    assert [written[source].sentence for source in sources] == expected
+
+
+def test_a_seed_gives_the_same_weights_and_a_model_is_not_overwritten(fit):
+    first, second = (fit(out, "--method", "no-copy", "--epochs", "0.2") / "weights.safetensors" for out in "ab")
+    assert first.read_bytes() == second.read_bytes()
+    with pytest.raises(SystemExit, match="already holds a model"):
+        fit("a")
+
+
+def test_the_paper_preset_has_the_papers_settings():
+    sizes, schedule, epochs, batch = vars(command.PRESETS["paper"]).values()
+    assert (sizes["width"], sizes["layers"], sizes["heads"], epochs, batch) == (768, 2, 12, 50, 16)
+    assert (schedule.learning_rate, schedule.weight_decay, schedule.warmup * epochs) == (1e-4, 0.01, 5)
+
+
+def test_a_careful_example_has_blanks_and_drops_what_a_track_cannot_show():
+    tokens = ("Gently", "add", "5", "ml", "cold", "Wash", "Buffer", "(", "NEB", ")", "at", "37", "C", ".")
+    spans = ("Action", 1, 2), ("Amount", 2, 4), ("Modifier", 4, 5), ("Reagent", 5, 7), ("Temperature", 11, 12)
+    sentence = Sentence(tokens, tuple(Entity(*span) for span in spans))
+    ((source, words),) = make_examples([sentence], "careful", "objects")
+    assert (source, words) == (
+        Source(("wash buffer",), "add"),
+        ["add", "[amount]", "wash buffer", "at", "[temperature]"],
+    )

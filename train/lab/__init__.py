@@ -1,0 +1,1 @@
+"""Fitting the sentence models of the lab task to WLP."""

@@ -58,7 +58,7 @@ class VerbRanker:
             scaling = json.loads(Path(transformers.utils.cached_file(name, PREPROCESSOR) or "").read_bytes())
             self.mean, self.deviation = torch.tensor(scaling["image_mean"]), torch.tensor(scaling["image_std"])
         except Exception as error:  # the hub, its HTTP client and each file format have errors of their own
-            cause = " ".join(str(error).split())[:200]
+            cause = " ".join(str(error).split()).partition(". ")[0][:200]
             raise InputError(f"cannot download or load the video model {name}: {cause}") from None
         self.frames, self.side = config.vision_config.num_frames, config.vision_config.image_size
 

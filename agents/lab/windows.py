@@ -8,7 +8,7 @@ from corpora.lab.tracks import Frame
 from envs.errors import InputError
 
 LONGEST = 3
-MOST_IN_HAND = 6  # twice BioVL2's most; a window has up to the cube of this many sequences
+MOST_IN_HAND = 12  # four times BioVL2's most; a window has up to the cube of this many sequences
 
 
 class Crowded(InputError):

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any
+from unittest import mock
 
 from agents.lab.protocol import WrittenStep
 from corpora.extras import require_extra
@@ -48,12 +49,26 @@ def text_scores(written: Sequence[Protocol], true: Sequence[Protocol], meteor: A
         for protocols in (true, written)
     )
     bleu, _ = Bleu(4).compute_score(references, documents, verbose=0)
-    rouge, _ = Rouge().compute_score(references, documents)
+    # The library's own subsequence search takes minutes on the tens of thousands of words that `names` can write.
+    with mock.patch("pycocoevalcap.rouge.rouge.my_lcs", common_length):
+        rouge, _ = Rouge().compute_score(references, documents)
     try:
         meteor_score = 100 * meteor.compute_score(references, documents)[0] if meteor else None
     except (ValueError, OSError):
         raise InputError("METEOR's Java process failed; check `java -version`, or pass --no-meteor") from None
     return [*(100 * score for score in bleu), meteor_score, 100 * float(rouge)]
+
+
+def common_length(first: Sequence[str], second: Sequence[str]) -> int:
+    """The length of the longest common subsequence, with a row of the usual table held as the bits of one integer."""
+    places: dict[str, int] = {}
+    for place, word in enumerate(first):
+        places[word] = places.get(word, 0) | 1 << place
+    row = ones = (1 << len(first)) - 1
+    for word in second:
+        matched = row & places.get(word, 0)
+        row = ((row + matched) | (row - matched)) & ones
+    return len(first) - row.bit_count()
 
 
 def count_named(written: Protocol, objects: Sequence[str]) -> int:

@@ -1,6 +1,7 @@
 """`sim.lab score` and its measures."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 from agents.lab.protocol import WrittenStep, true_verbs
 from corpora.lab.egoexolearn import NARRATIONS, read_egoexolearn
 from corpora.lab.simulated import simulate_runs
-from sim.lab.metrics import count_invented, count_named, started_meteor, text_scores
+from sim.lab.metrics import common_length, count_invented, count_named, started_meteor, text_scores
 from sim.lab.systems import System
 
 pytest.importorskip("pycocoevalcap")
@@ -22,6 +23,15 @@ def test_steps_are_joined_into_one_document():
     assert text_scores([["add the", "primer mix it well"]], true) == pytest.approx([100, 100, 100, 100, None, 100])
     bleu_1, *_, rouge = text_scores([["Add [amount] primer.", "Mix it [time]."]], true)
     assert (bleu_1, rouge) == pytest.approx((100 * 4 / 6, 100 * 4 / 6))
+
+
+def test_the_fast_subsequence_length_is_the_librarys():
+    from pycocoevalcap.rouge.rouge import my_lcs
+
+    rng = random.Random(0)
+    for _ in range(200):
+        first, second = (rng.choices("abcde", k=rng.randrange(30)) for _ in range(2))
+        assert common_length(first, second) == my_lcs(first, second)
 
 
 @pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
@@ -78,4 +88,4 @@ def test_egoexolearn_runs_end_to_end_with_its_leak_noted(lab, data, tmp_path):
     assert sum(len(run.steps) for run in read_egoexolearn(folder / NARRATIONS)) == 828
     (folder / NARRATIONS).write_bytes(b"\n".join((folder / NARRATIONS).read_bytes().splitlines()[:20]))
     printed = lab("score", folder, "--model", "careful", "--verbs-from", "true", "--no-meteor")
-    assert "leak the answer" in printed and "EgoExoLearn lab" in printed
+    assert "leak the answer" in printed and "careful, true verbs" in printed

@@ -2,7 +2,7 @@
 
 import json
 import re
-import subprocess
+import runpy
 import sys
 from pathlib import Path
 
@@ -16,10 +16,15 @@ TRACK, STEPS = (ROOT / f"examples/lab/pcr/table1.{kind}.csv" for kind in ("track
 OBJECTS = ["sterile distilled water", "Primer1", "Primer2", "template", "PrimeSTAR Max Premix", "DNA engine"]
 
 
-def test_the_pcr_run_is_six_steps_in_order_without_the_extra():
-    without = "import runpy, sys; sys.modules.update(dict.fromkeys(['av', 'transformers', 'pycocoevalcap']))"
-    command = [sys.executable, "-c", f"{without}; runpy.run_module('sim.lab', run_name='__main__')", "write", TRACK]
-    page = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=True).stdout
+def test_the_pcr_run_is_six_steps_in_order_without_the_extra(monkeypatch, capsys):
+    # Imported anew, so that an import at the top of a module fails too.
+    for name in [name for name in sys.modules if re.match(r"(sim|agents|corpora)\.(lab\.|video)", name)]:
+        monkeypatch.delitem(sys.modules, name)
+    for name in ("av", "transformers", "huggingface_hub", "pycocoevalcap"):
+        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.setattr(sys, "argv", ["sim.lab", "write", str(TRACK)])
+    runpy.run_module("sim.lab", run_name="__main__")
+    page = capsys.readouterr().out
     steps = re.findall(r"^\d\. \d\d:\d\d–\d\d:\d\d (.*)", page, re.MULTILINE)
     assert all(name in step for name, step in zip(OBJECTS, steps, strict=True))
     assert "2. 01:04–01:36 Add **[amount]** of Primer1." in page
@@ -71,7 +76,7 @@ def test_the_papers_method_repeats_no_step_and_says_that_it_makes_up_amounts(lab
     ("text", "flags", "cause"),
     [
         ("time,object\n", [], "a.csv: the track is empty"),
-        ("time,object\n" + "".join(f"4,{n}\n" for n in "abcdefg"), ["--model", "copy"], "a.csv: 7 objects at 4 s"),
+        ("time,object\n" + "".join(f"4,{n}\n" for n in range(13)), ["--model", "copy"], "a.csv: 13 objects at 4 s"),
         ("time,object\n4,a\n", ["--model", "best"], "--model must be careful"),
         ("time,object\n4,a\n", ["--pause", "nan"], "--pause must be a number"),
         ("time,object\n4,a\n", ["--threshold", "2"], "--threshold must be from 0 to 1"),

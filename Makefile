@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS := dev,mpe,trainers
+EXTRAS := dev,lab,recipe,mpe,trainers
 
 .PHONY: selfplay test lint
 

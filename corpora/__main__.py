@@ -19,6 +19,8 @@ from envs.errors import InputError
 # Each module has `recognises(path)` and `stats(path)`; those of annotations also have `agree(first, second)`.
 KINDS = {
     "games": "corpora.game_stats",
+    "lab": "corpora.lab.stats",
+    "recipe": "corpora.recipe.stats",
 }
 
 
@@ -46,6 +48,26 @@ class Stats:
 
     def run(self) -> None:
         print_tables(_kind_of(self.path, self.kind).stats(self.path), self.json)
+
+
+@dataclass
+class Agree:
+    """Compare two annotations of the same recipes, boxes or lab runs. The first is the reference."""
+
+    first: Positional[Path]
+    second: Positional[Path]
+    merge: Path | None = None
+    """Write the recipe boxes that r-FG-BB's rule keeps to this COCO file."""
+    kind: str | None = None
+    """What the paths hold, if that cannot be told from them."""
+    json: bool = False
+
+    def run(self) -> None:
+        self.second.stat()
+        kind = _kind_of(self.first, self.kind)
+        if kind.__name__ == KINDS["games"] or (self.merge and kind.__name__ != KINDS["recipe"]):
+            raise InputError(f"{self.first}: agree takes recipe or lab annotations, and --merge only recipe boxes")
+        print_tables(kind.agree(self.first, self.second, *filter(None, [self.merge])), self.json)
 
 
 @dataclass
@@ -85,4 +107,4 @@ def _kind_of(path: Path, kind: str | None) -> ModuleType:
 
 
 if __name__ == "__main__":
-    run_command(Fetch | Stats | Export, lambda command: command.run())
+    run_command(Fetch | Stats | Agree | Export, lambda command: command.run())

@@ -150,6 +150,14 @@ def _several(scene: Scene, rng: random.Random) -> Case | None:
     return Case(f"i have {', and '.join(parts)}", _takes_up(slot))
 
 
+def _greeting(scene: Scene, rng: random.Random) -> Case | None:
+    def offers(reply: Reply) -> bool:
+        return bool(reply.meaning.descriptions) and not (reply.meaning.yes or reply.meaning.no or reply.meaning.lost)
+
+    greetings = ["Hi there!", "hello :)", "hey, good luck", "howdy partner", "hi, are you ready?", "good evening"]
+    return Case(rng.choice(greetings), offers) if scene.last_pick is None else None
+
+
 def _asked(questions: list[str], *attributes: str) -> Probe:
     def answers(reply: Reply) -> bool:
         told = (getattr(said, name) for said in reply.meaning.descriptions for name in attributes)
@@ -174,6 +182,7 @@ PROBES: dict[str, Probe] = {
     "asked the size: it answers": _asked(["how big is it?", "what size"], "size"),
     "asked the shade: it answers": _asked(["what colour is it?", "is it dark or light"], "shade"),
     "asked the way: it answers": _asked(["which way does it go?", "what direction?"], "direction", "speed", "enters"),
+    "a greeting: it claims nothing and offers a dot": _greeting,
     "silence: it goes on talking": lambda *_: Case("", lambda reply: reply.meaning != Meaning(), answering=True),
     "a pick without a word: it picks its dot": lambda *_: Case(
         "", lambda reply: reply.select == reply.earlier_focus != NO_PICK, answering=True, partner_picks=True

@@ -11,6 +11,7 @@ import torch
 from agents.device import choose_device, joined_ranks, rank_and_world
 from agents.dialogue.gru.model import DialogueModel
 from agents.dialogue.gru.settings import Ablation, preset
+from agents.dialogue.registry import load_model
 from corpora.command import require_at_least
 from corpora.files import data_folder
 from corpora.turns import Style
@@ -27,6 +28,8 @@ class Options:
 
     out: Path = Path("runs/dialogue")
     """Folder for the checkpoint, the state to resume from and TensorBoard logs."""
+    start: str | None = None
+    """A GRU player to carry on from, with its vocabulary. Default: new weights."""
     steps: int = 10000
     tokens: int = 2000
     """Tokens in a step, on each rank."""
@@ -62,6 +65,9 @@ def main(options: Options) -> None:
     require_free(options.out, options.resume)
     torch.set_num_threads(options.threads)
     device = choose_device(options.device)
+    start = load_model(options.start, device) if options.start else None
+    if options.start and not (start and options.preset == "default"):
+        raise InputError("--start must be a GRU player, and cannot go with --preset")
 
     files = options.games, options.scenarios
     if not (options.games or options.no_people):
@@ -75,9 +81,9 @@ def main(options: Options) -> None:
         raise InputError("there is nothing to train on: no people's dialogues, no scripted games and no --games")
 
     style = Style.SCRIPTED if scripted.train else Style.RECORDED if recorded.train else Style.PEOPLE_STATIC
-    words = vocabulary(people.train + recorded.train + scripted.train, min_count=3)
+    words = start.settings.words if start else vocabulary(people.train + recorded.train + scripted.train, min_count=3)
     torch.manual_seed(options.seed)
-    model = DialogueModel(preset(options.preset, words, style, options.ablation)).to(device)
+    model = start or DialogueModel(preset(options.preset, words, style, options.ablation)).to(device)
     shares = [(people.train, 0.33), (replies, 0.05), (scripted.train, 0.62), (recorded.train, 0.5)]
     loss = functools.partial(
         mixture_loss,

@@ -43,7 +43,7 @@ class Options:
     """Folder for the checkpoint, the state to resume from, TensorBoard logs and curves.png."""
     partners: tuple[str, ...] = ("self", "self", "scripted")
     """Each gets an equal share of the games: self, frozen (the agent at its last evaluation), or any player."""
-    rollouts: int = 120
+    rollouts: int = 80
     games: int = 300
     """In a rollout, on each rank."""
     lookalikes: float = 0.3
@@ -65,7 +65,7 @@ class Options:
     """Do without the data folder's dialogues, in the supervised loss and in evaluations."""
     word_cost: float = 0.0001
     move_cost: float = 0.003
-    evaluate_every: int = 30
+    evaluate_every: int = 20
     """Rollouts between evaluations, which are also the points to resume from."""
     evaluation_games: int = 1000
     seed: int = 0

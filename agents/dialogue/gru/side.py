@@ -15,10 +15,12 @@ from agents.dialogue.gru.words import END, PICKED, START, THEM, YOU
 from agents.dialogue.messages import Messages, WordIds
 from agents.dialogue.players import Said, Side
 from agents.grounding import PAD
+from corpora.turns import Intent
 from envs.layout import NO_PICK, PICKABLE, Array, View
 
 TEMPERATURE = 0.25
 MAX_WORDS = 48
+_REMEMBERED = 10
 _CPU_TOKENS = 1500  # read at a time, so that the work stays in the cache and little of it is padding
 _DEVICE_STRIDE = 12  # words between asking a GPU whether all have finished
 
@@ -44,6 +46,7 @@ class GruSide(Side):
         self.turn, self.moves_left, self.moves_made = (zeros(dtype=torch.long) - 1 for _ in range(3))
         # My last move is read along with the reply to it, so the move that settles a turn is never read.
         self.unread, self.unread_plan = zeros(MAX_WORDS + 2, dtype=torch.long), zeros(2, dtype=torch.long)
+        self.said = zeros(_REMEMBERED, dtype=torch.long)  # hashes of my latest messages in this turn
 
     @torch.no_grad()
     def act(self, rows: Array, observation: dict[str, Array], heard: Messages) -> Said:
@@ -61,6 +64,7 @@ class GruSide(Side):
         anchor = draw(planner.anchor_logits(chosen, neighbours, focus), self.temperature, chance[2])
         picks = draw(planner.pick_logits(chosen, focus), self.temperature, chance[3]) | must_pick
         words = self._speak(*self.model.speaker.begin(now, planner.plan(chosen, neighbours, anchor), picks), chance[4:])
+        words = words * (self._is_new(rows, words) | (intent == Intent.ANSWER))[:, None]
 
         self.unread[rows] = _framed(YOU, words, picks.bool() | has_picked)
         self.unread_plan[rows] = torch.stack([focus, anchor], 1)
@@ -90,6 +94,12 @@ class GruSide(Side):
         parts = [self._read(rows[group], tokens[group], lengths[group], own_lengths[group]) for group in groups]
         return Situation(*map(torch.cat, zip(*parts, strict=True))).take(torch.cat(groups).argsort())
 
+    def _is_new(self, rows: Tensor, words: Tensor) -> Tensor:
+        """Remember these messages, and tell which were not said before in their turn."""
+        hashes, earlier = mix(words, torch.arange(MAX_WORDS, device=self.device)).sum(1, keepdim=True), self.said[rows]
+        self.said[rows] = torch.cat([hashes, earlier[:, :-1]], 1)
+        return (earlier != hashes).all(1)
+
     def _word_ids(self, heard: Messages) -> Tensor:
         if isinstance(heard, WordIds) and heard.words.words == self.model.words.words:
             return heard.ids.to(self.device)
@@ -101,7 +111,7 @@ class GruSide(Side):
         if len(index):
             games = rows[index]
             self.dots[games], self.pairs[games] = self.model.dots(View(*(array[index] for array in View.of(seen))))
-            self.memory.text[games], self.memory.dots[games] = 0, 0
+            self.memory.text[games], self.memory.dots[games], self.said[games] = 0, 0, 0
 
     def _read(self, rows: Tensor, tokens: Tensor, lengths: Tensor, own_lengths: Tensor) -> Situation:
         tokens = tokens[:, : int(lengths.max())].T

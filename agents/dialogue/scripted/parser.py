@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.dialogue.scripted import lexicon
 from agents.dialogue.scripted.meaning import ONE_WORD, Description, Meaning, Neighbour
+from agents.dialogue.scripted.wording import SMALL_TALK
 from corpora.text import tokenize
 from envs.describe import compass_point
 
@@ -71,11 +72,14 @@ def _build_tags() -> dict[tuple[str, ...], Tag]:
 
 
 _TAGS = _build_tags()
+_SMALL_TALK = {_words(phrase) for phrase in SMALL_TALK}
 _LONGEST = max(map(len, _TAGS))
 _LOST = re.compile(
     r"\b(lost|gone|disappeared|vanished|no longer|anymore|out of (my )?(view|sight)|off my screen|left my|need a new)\b"
 )
-_NO = re.compile(r"\b(no|nope|nah|not|n't|dont|cant|nothing|none|negative|wrong|different)\b")
+_NO = re.compile(
+    r"\b(no|nope|nah|not|n't|dont|cant|nothing|none|negative|wrong|different|try another|describe another|any others)\b"
+)
 _NOT_NO = re.compile(r"not far|n't move much|not moving much|not sure")
 _SAME = re.compile(
     r"\b(still|same(?! (here|size|shade|colou?r))|(?<!say )again|stick with|stay with|reuse|stayed too)\b"
@@ -95,14 +99,17 @@ _QUESTIONS = [
     ("size", r"what size|how (big|large)|^size|big or small"),
     ("shade", r"what (shade|colou?r)|how dark|^colou?r|dark or light"),
     ("motion", r"which way|how does it move|direction (is|\?)|(is it going|does it go) \?|how fast"),
-    ("near", r"what (is|'s) (near|next)|where (does|is)|around it"),
-    ("which", r"^(what |huh |\? )*\?$|^which|sure which|describe|say again|tell me more|more details|anything else"),
+    ("near", r"what (is|'s) (near|next|it close)|where (does|did|is|\?)|around it|anything near it"),
+    ("which", r"^(what |huh |\? )*\?$|^which|sure which|describe it|say again|tell me more|more details|anything else"),
+    ("which", r"^wait what|^i 'm not sure$|two like that|a few of those|^sorry \?"),
 ]
 
 
 def parse(text: str) -> Meaning:
     words = _words(text)
     line = " ".join(words)
+    if words in _SMALL_TALK:
+        return Meaning()
     for question, pattern in _QUESTIONS:
         if re.search(pattern, line):
             return Meaning(question=question)

@@ -17,7 +17,7 @@ from corpora.turns import Intent, Plan
 from envs.layout import NO_PICK, PICKABLE, View
 
 UNSHARED = 1.3  # weight of "their dot is not in my view", against 1 for each of my dots
-PATIENCE = 3  # moves without an answer before it guesses
+PATIENCE = 4  # moves without an answer before it guesses
 
 
 class Decision(NamedTuple):
@@ -40,7 +40,7 @@ class ScriptedPlayer:
     def reset(self, seed: int) -> None:
         self.rng = random.Random(seed)
         self.habits = self._draw_habits(self.rng)
-        self._turn = -1
+        self._turn, self._chattiness = -1, self.rng.choice([0, 0.7, 1])
 
     def act(self, observation: dict[str, Any]) -> dict[str, Any]:
         first_move = observation["turn"] != self._turn
@@ -59,7 +59,7 @@ class ScriptedPlayer:
         # A pick left standing on a dot given up would settle the turn as a miss.
         self.decision = decision._replace(picks=decision.picks or (self._picked and plan.focus != NO_PICK))
         text = word(decision.meaning, Intent(plan.intent), self._phrases, answers_check, opening)
-        if decision.meaning == Meaning() and self.rng.random() < 0.4:
+        if decision.meaning == Meaning() and not self.habits.plain and self.rng.random() < self._chattiness:
             text = self.rng.choice(SMALL_TALK)
         agrees = plan.intent in (Intent.AGREE, Intent.CLOSE) and not decision.meaning.descriptions
         if self.habits.mute or (agrees and self.rng.random() < self.habits.picks_silently):
@@ -88,7 +88,7 @@ class ScriptedPlayer:
         self._evidence = [1.0] * PICKABLE  # on which dot the partner means
         self._support = 1.0  # that the partner's dot is the one I offered
         self._tried: list[int] = []
-        self._anchors_used = self._silences = 0
+        self._anchors_used = self._silences = self._reminders = self._dawdling = 0
         self._partner_picked = self._told_lost = False
 
     def _respond(self, heard: Meaning, first_move: bool) -> Decision:
@@ -110,10 +110,13 @@ class ScriptedPlayer:
         self._silences += not first_move
         if self._partner_picked and self._focus is None and self._silences < 1:
             return Decision(Plan(Intent.ASK), Meaning(question="picked"))
+        if self._picked and self._focus is not None:  # one reminder, then it waits
+            self._reminders += 1
+            return Decision(Plan(Intent.AGREE, self._focus), Meaning(pick=self._reminders == 1), True, (self._focus,))
         if self._silences >= PATIENCE or (self._partner_picked and self._silences >= 1):
             return self._guess()
-        if self._picked and self._focus is not None:
-            return Decision(Plan(Intent.AGREE, self._focus), Meaning(pick=True), True, (self._focus,))
+        if self._silences == 1 and self._focus not in (None, self._old):
+            return self._answer("near")
         if self._old is not None and self._old not in self._tried:
             self._take_up(self._old, offered=True)
             return Decision(Plan(Intent.ASK_SAME, self._old), Meaning(same=True), False, (self._old,))
@@ -248,10 +251,14 @@ class ScriptedPlayer:
         """Now and then, one of the things that people do instead of getting on with it."""
         if self.habits.mute and self._focus is None and self.rng.random() < 0.6:
             return self._guess()
+        if self._dawdling:
+            self._dawdling -= 1
+            return Decision(Plan(), Meaning())
         if heard.question or self._partner_picked or self.rng.random() >= self.habits.quirks:
             return None
         roll = self.rng.random()
-        if roll < 0.12:
+        if roll < 0.2:
+            self._dawdling = self.rng.choice([0, 0, 0, 0, 1, 2, 6]) * (self._chattiness < 1)
             return Decision(Plan(), Meaning())
         if heard.descriptions and not heard.goes_on:
             self._evidence, self._focus, self._offered = fits(self._scene, heard.descriptions[0]), None, []

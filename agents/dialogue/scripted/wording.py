@@ -28,7 +28,8 @@ NOS = _frames(
     | not in my view. | can't find it. | nothing like that here. | hmm, no. | no sorry. | i don't think so. | nah.
     | i dont have it. | not seeing it. | no match here. | that doesn't match anything. | afraid not. | no luck.
     | i can't see that one. | none of mine do that. | negative. | not on my side. | dont see that.
-    | that's not one of mine."""
+    | that's not one of mine.
+    | try another. | can you describe another one? | got any others?"""
 )
 MISMATCHES = _frames(
     """no, mine is different. | no, that doesn't match mine. | no. | nope. | hmm, that's not mine.
@@ -79,7 +80,8 @@ WAITING = _frames("i have picked it. go ahead. | i picked it, your turn. | pick 
 QUESTIONS = {
     "which": _frames(
         """which one do you mean? | can you describe it? | ? | which one | which one? | what? | huh? | which? | ??
-        | say again? | tell me more | more details please | not sure which you mean | which dot?
+        | say again? | wait what | i'm not sure | i have two like that | i see a few of those | sorry? | tell me more
+        | more details please | not sure which you mean | which dot?
         | anything else about it?"""
     ),
     "size": _frames(
@@ -94,14 +96,24 @@ QUESTIONS = {
         | which way does it go? | where does it go?
         | which direction is it moving? | how fast is it? | direction?"""
     ),
-    "near": _frames("what is near it? | what's next to it? | where does it end? | where is it? | any dots around it?"),
+    "near": _frames(
+        """what is near it? | what's next to it? | where does it end? | where is it? | any dots around it?
+        | where is it relative to the others? | where is it compared to the other dots? | where? | what is it close to?
+        | where did it stop? | is there anything near it?"""
+    ),
 }
 ASK_PICKED = _frames("which one did you pick? | which dot did you pick? please describe it.")
 GREETINGS = _frames(
     "hi. | hello! | hey. | ok. | alright, | hmm, | so, | nice! | good job. | well, | okay so | let me see."
 )
 SMALL_TALK = _frames(
-    "hi | hello | hmm | one sec | you first | hold on | let me look | what do you see? | your turn | wait"
+    """hi | hello | hmm | one sec | you first | hold on | let me look | what do you see? | your turn | wait | hi there!
+    | hello there | hey there | hey, how are you? | good luck! | thanks | thank you | thanks, you too | good job
+    | nice work | well done! | yay | woohoo | lol | haha | wow | that was easy | that was hard | we did it! | ready?
+    | are you there? | you there? | i'm here | go ahead | you go first | you start | let's go | here we go | brb
+    | just a moment | let me replay it | give me a second | looking | checking | thinking | this is fun | this is tricky
+    | good morning | nice to meet you | hello partner | let's begin | what have you got? | what do you have? | oops
+    | um | uh | are you a bot? | i am new to this | how does this work | so many dots | next round | onwards | :)"""
 )
 
 
@@ -109,7 +121,7 @@ def word(meaning: Meaning, intent: Intent, phrases: Phrases, answers_check: bool
     """`answers_check`: the partner just gave details of a dot of mine. `opening`: nobody has spoken yet."""
     choose, parts = phrases.choose, []
     if opening and phrases.chance(0.1):
-        parts.append(choose(GREETINGS))
+        parts.append(choose(GREETINGS) if phrases.chance(0.6) else choose(SMALL_TALK) + ".")
     if meaning.lost:
         parts += [choose(["no,", "nope,", "sorry,"])] if meaning.no else []
         parts.append(choose(LOSTS, 2))

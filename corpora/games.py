@@ -19,6 +19,7 @@ from envs.rules import ENDINGS
 
 FORMAT = 1
 MAX_MESSAGE = 20_000  # people's games had no limit of 500
+_ACTIONS = ("message", "pass", "select")
 _MAX_LINE = 50_000_000
 _OURS = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*("format"\s*:|[^\n]*"format"\s*:\s*\d)')
 _BAD_JSON = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -190,6 +191,8 @@ def _read_transcripts(path: Path, skipped: Counter[str] | None) -> Iterator[Game
 
 def _check_events(events: list[Event]) -> None:
     for event in events:
+        if event.action not in _ACTIONS and event.action.strip(" .").lower() in ("", *_ACTIONS):
+            raise TypeError(f"an action in turn {event.turn} is {event.action!r}, not one of {', '.join(_ACTIONS)}")
         if event.action == "select" and isinstance(event.data, str) and event.data.isdecimal():
             event.data = int(event.data)
         if not isinstance(event.data, {"message": str, "select": int}.get(event.action, object)):

@@ -1,3 +1,4 @@
+import importlib.util
 import json
 import os
 import runpy
@@ -8,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 
+from corpora import command
 from corpora.files import data_folder
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
@@ -33,7 +35,8 @@ def run(capsys, monkeypatch):
     def run(module, *arguments):
         capsys.readouterr()
         monkeypatch.setattr(sys, "argv", [module, *map(str, arguments)])
-        monkeypatch.delitem(sys.modules, module if module == "sim.evaluate" else f"{module}.__main__", raising=False)
+        is_package = importlib.util.find_spec(module).submodule_search_locations is not None
+        monkeypatch.delitem(sys.modules, f"{module}.__main__" if is_package else module, raising=False)
         runpy.run_module(module, run_name="__main__", alter_sys=True)
         printed = capsys.readouterr().out
         return json.loads(printed) if "--json" in arguments else printed
@@ -87,3 +90,24 @@ def torchrun():
         return subprocess.Popen(launcher, stdout=subprocess.PIPE, text=True, env=os.environ | loopback)
 
     return start
+
+
+@pytest.fixture
+def parsed(run, monkeypatch):
+    """Starts a command but does not run it. Returns the type of its options and, given arguments, their value."""
+
+    def parsed(module, *arguments):
+        found = []
+
+        def only_parse(options, main):
+            found.append(options)
+            if arguments:
+                real(options, found.append)
+
+        with monkeypatch.context() as patch:
+            real = command.run_command
+            patch.setattr(command, "run_command", only_parse)
+            run(module, *(argument for argument in arguments if argument != "--json"))
+        return found
+
+    return parsed

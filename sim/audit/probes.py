@@ -182,6 +182,14 @@ PROBES: dict[str, Probe] = {
     "asked the size: it answers": _asked(["how big is it?", "what size"], "size"),
     "asked the shade: it answers": _asked(["what colour is it?", "is it dark or light"], "shade"),
     "asked the way: it answers": _asked(["which way does it go?", "what direction?"], "direction", "speed", "enters"),
+    'a bare "yes": it picks its dot': lambda _, rng: Case(
+        rng.choice(["yes", "yep", "Yeah"]), lambda reply: reply.select == reply.earlier_focus, answering=True
+    ),
+    'a bare "no": it offers another': lambda _, rng: Case(
+        rng.choice(["no", "nope", "No"]),
+        lambda reply: reply.focus not in (reply.earlier_focus, NO_PICK),
+        answering=True,
+    ),
     "a greeting: it claims nothing and offers a dot": _greeting,
     "silence: it goes on talking": lambda *_: Case("", lambda reply: reply.meaning != Meaning(), answering=True),
     "a pick without a word: it picks its dot": lambda *_: Case(

@@ -24,6 +24,7 @@ class Habits:
     open_to: float = 0.45  # belief from which a dot is worth checking
     whim: float = 0.0  # chance that a turn's first offer is any dot, not the likeliest to be shared
     quirks: float = 0.0  # chance in a move of silence, a bare "?", a question, or several dots at once
+    curt: float = 0.0  # chance of a bare yes or no, with no details and no offer
     picks_silently: float = 0.0
     mute: bool = False  # never says a word
 
@@ -65,6 +66,7 @@ class Habits:
             open_to=rng.uniform(0.1, 0.45),
             whim=rng.uniform(0.3, 1),
             quirks=rng.uniform(0.1, 0.5),
+            curt=rng.choice([0, 0.3, 0.8]),
             picks_silently=rng.choice([0, 0, 0.2, 0.9]),
             mute=rng.random() < 0.04,
         )

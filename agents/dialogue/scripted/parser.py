@@ -63,6 +63,7 @@ def _build_tags() -> dict[tuple[str, ...], Tag]:
     add("it", None, "it, of it, from it")
     add("its", None, "to its, on its")
     add("with", None, "with a, with an, with, has a")
+    add("other", None, "your turn")
     add("then", None, "then")
     add("also", None, "or a, or an, or the, and a, and an, also, plus, another")
     add("stop", None, [".", "?", "!", ";", "...", "but"])
@@ -98,10 +99,13 @@ _GOES_ON = re.compile(r"^(it|is it|does it|is yours|does yours|is that|does that
 _QUESTIONS = [
     ("size", r"what size|how (big|large)|^size|big or small"),
     ("shade", r"what (shade|colou?r)|how dark|^colou?r|dark or light"),
-    ("motion", r"which way|how does it move|direction (is|\?)|(is it going|does it go) \?|how fast"),
-    ("near", r"what (is|'s) (near|next|it close)|where (does|did|is|\?)|around it|anything near it"),
-    ("which", r"^(what |huh |\? )*\?$|^which|sure which|describe it|say again|tell me more|more details|anything else"),
-    ("which", r"^wait what|^i 'm not sure$|two like that|a few of those|^sorry \?"),
+    ("motion", r"which way|how does it move|direction( is| \?|$)|(is it going|does it go)( \?|$)|how fast"),
+    ("near", r"what (is|'s) (near|next|it close)|where( does| did| is| \?|$)|around it|anything near it"),
+    (
+        "which",
+        r"^(what |huh |\? )*(\?|what|huh)$|^which|sure which|describe it|say again|tell me more|more details",
+    ),
+    ("which", r"^wait what|^i 'm not sure$|two like that|a few of those|^sorry \?|anything else"),
 ]
 
 
@@ -124,7 +128,7 @@ def parse(text: str) -> Meaning:
             meaning.yes |= bool(_YES.search(plain)) and not clause.endswith("correct ?")
             meaning.goes_on |= bool(_GOES_ON.search(plain)) and not _describe(kept)
             kept += [] if plain in ("right", "sounds right") else clause.split()
-    meaning.descriptions = _describe(kept)
+    meaning.descriptions = [] if re.search("(stay|stick) with", line) else _describe(kept)
     if not meaning.descriptions and not (meaning.lost or meaning.no):
         meaning.same = bool(_SAME.search(line)) or any(kind == "old" for kind, _ in _tag(words))
         meaning.yes |= bool(_ACKNOWLEDGES.search(line)) and not meaning.same

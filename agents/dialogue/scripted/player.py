@@ -12,7 +12,7 @@ from agents.dialogue.scripted.meaning import Description, Meaning
 from agents.dialogue.scripted.noticing import Noticer, nearest
 from agents.dialogue.scripted.parser import parse
 from agents.dialogue.scripted.phrases import Phrases
-from agents.dialogue.scripted.wording import SMALL_TALK, word
+from agents.dialogue.scripted.wording import BARE_NOS, BARE_YESES, SMALL_TALK, word
 from corpora.turns import Intent, Plan
 from envs.layout import NO_PICK, PICKABLE, View
 
@@ -53,6 +53,8 @@ class ScriptedPlayer:
         answers_check = heard.goes_on and self._focus is not None
 
         decision = self._quirk(heard) or self._respond(heard, first_move)
+        curt = bool(heard.descriptions or heard.same) and self.rng.random() < self.habits.curt
+        decision = self._cut_short(decision) if curt else decision
         if not decision.picks and observation["moves_left"] <= 4:
             decision = self._guess()
         plan = decision.plan
@@ -61,6 +63,8 @@ class ScriptedPlayer:
         text = word(decision.meaning, Intent(plan.intent), self._phrases, answers_check, opening)
         if decision.meaning == Meaning() and not self.habits.plain and self.rng.random() < self._chattiness:
             text = self.rng.choice(SMALL_TALK)
+        if curt and decision.meaning in (Meaning(yes=True), Meaning(no=True)):
+            text = self._phrases.choose(BARE_YESES if decision.meaning.yes else BARE_NOS)
         agrees = plan.intent in (Intent.AGREE, Intent.CLOSE) and not decision.meaning.descriptions
         if self.habits.mute or (agrees and self.rng.random() < self.habits.picks_silently):
             text = ""
@@ -92,7 +96,7 @@ class ScriptedPlayer:
         self._partner_picked = self._told_lost = False
 
     def _respond(self, heard: Meaning, first_move: bool) -> Decision:
-        if heard.lost:
+        if heard.lost or (heard.no and self._focus is not None and self._focus == self._old):
             self._tried += [] if self._old is None else [self._old]
             self._old, self._told_lost, self._focus, self._offered = None, True, None, []
         if heard.question and self._focus is not None:
@@ -232,6 +236,15 @@ class ScriptedPlayer:
         if question in ("near", "which") or not said:
             anchor = self._add_neighbour(said, slot)
         return Decision(Plan(Intent.ANSWER, slot, anchor), Meaning(descriptions=[said], goes_on=True), False, (slot,))
+
+    def _cut_short(self, decision: Decision) -> Decision:
+        if decision.plan.intent in (Intent.CHECK, Intent.AGREE):
+            picks = decision.picks and self.rng.random() < 0.5
+            return Decision(decision.plan._replace(anchor=NO_PICK), Meaning(yes=True), picks)
+        if decision.plan.intent == Intent.REJECT and not self._picked:
+            self._focus, self._offered = None, []
+            return Decision(Plan(Intent.REJECT), Meaning(no=True))
+        return decision
 
     def _guess(self) -> Decision:
         """With no answer to go by, take what a silent partner is likeliest to: the last pick, or the darkest dot."""

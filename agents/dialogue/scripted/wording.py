@@ -61,6 +61,12 @@ YESES = _frames(
     | bingo. | exactly. | correct. | sounds right. | i believe so. | it's here. | that fits. | spotted it. | indeed.
     | same here."""
 )
+BARE_YESES = _frames(
+    "yes | yes | Yes | yep | yeah | yes! | ok | yup | i do | got it | sure | i see it | okay | i think so"
+)
+BARE_NOS = _frames(
+    "no | no | No | nope | no sorry | nah | no! | i don't | not that one | don't have it | i dont see it"
+)
 CONFIRMS = _frames("yes, that's the one. | yes, that matches.") + YESES
 MAYBES = _frames(
     """yes, i think so. | yes, probably. | i think so. | yes. | yeah. | maybe. | i think i see it. | possibly.

@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXTRAS := dev,lab,recipe,mpe,trainers
 
-.PHONY: selfplay test lint
+.PHONY: selfplay test lint weights
 
 selfplay: $(VENV)/.core
 	$(BIN)/python -m sim.selfplay --games 2000
@@ -16,6 +16,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+weights: $(VENV)/.core
+	$(BIN)/python -m train.dialogue --out runs/first --resume
+	$(BIN)/python -m train.dialogue --start runs/first --out runs/gru-supervised --resume \
+		--steps 1600 --scripted-games 7000 --learning-rate 1.5e-3 --seed 1 --validate-every 800
+	$(BIN)/python -m train.rl --agent runs/gru-supervised --out runs/gru --resume
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -84,7 +84,8 @@ def main(options: Options) -> None:
                 _write(path, trial.run(name, path.parent))
             runs.append(json.loads(read_text(path)))
     whose = "of the authors' scenarios" if theirs.exists() else "generated scenarios"
-    note = f"Mean ± standard deviation over {options.seeds} seeds; selfplay on {len(scenarios):,} {whose}."
+    spread = f"Mean ± standard deviation over {options.seeds} seeds" if options.seeds > 1 else "One seed"
+    note = f"{spread}; selfplay on {len(scenarios):,} {whose}."
     print_tables(tables(results, f"Ours, on {source}", note), options.json)
 
 

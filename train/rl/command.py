@@ -27,7 +27,7 @@ from train.rl.ppo import PPO, Settings, make_critic
 from train.rl.rollouts import Arena
 
 CURVES = (
-    *("reward", "turns_lost", "messages_per_turn", "word_kl"),
+    *("reward", "turns_lost", "word_kl", "takes_up"),
     *("people_target", "with_scripted", "with_stranger", "directions_true"),
 )
 _CRITIC_RATE = 5e-3
@@ -43,7 +43,7 @@ class Options:
     """Folder for the checkpoint, the state to resume from, TensorBoard logs and curves.png."""
     partners: tuple[str, ...] = ("self", "self", "scripted")
     """Each gets an equal share of the games: self, frozen (the agent at its last evaluation), or any player."""
-    rollouts: int = 80
+    rollouts: int = 36
     games: int = 300
     """In a rollout, on each rank."""
     lookalikes: float = 0.3
@@ -58,14 +58,15 @@ class Options:
     temperature: float = 0.5
     """Of the policy in rollouts. Evaluations use selfplay's default."""
     kl: float = 0.3
-    """Weight of the KL term to the starting agent on words. On plans it is a tenth of that."""
-    supervised: float = 0.1
+    """Weight of the KL term to the starting agent on words. On plans it is a third of that."""
+    supervised: float = 0.4
     """Weight of the supervised loss, on people's dialogues and scripted games."""
     no_people: bool = False
     """Do without the data folder's dialogues, in the supervised loss and in evaluations."""
     word_cost: float = 0.0001
-    move_cost: float = 0.003
-    evaluate_every: int = 20
+    move_cost: float = 0.01
+    """If moves are cheap, the agent learns to say no to any wording that it is less than sure of."""
+    evaluate_every: int = 12
     """Rollouts between evaluations, which are also the points to resume from."""
     evaluation_games: int = 1000
     seed: int = 0
@@ -93,7 +94,7 @@ def main(options: Options) -> None:
     start, frozen = (copy.deepcopy(model).requires_grad_(False) for _ in range(2))
     own = {"self": None, "frozen": functools.partial(GruSide, model=frozen)}
     arena = Arena(
-        Teacher(model, start, options.temperature, options.kl, options.kl / 10),
+        Teacher(model, start, options.temperature, options.kl, options.kl / 3),
         [own[name] if name in own else load_side(name, device) for name in options.partners],
         *(options.games, options.horizon, options.turns, options.word_cost, options.move_cost, options.lookalikes),
     )
@@ -104,8 +105,8 @@ def main(options: Options) -> None:
 
     people = sources.Dialogues() if options.no_people else sources.people_static(data_folder())
     if options.supervised:
-        scripted = sources.scripted(min(2000, 10 * options.rollouts), derive_seed("rl", options.seed))
-        mixture = Mixture([(people.train, 0.6), (scripted.train, 0.4)], 700, options.seed)
+        scripted = sources.scripted(min(2000, 30 * options.rollouts), derive_seed("rl", options.seed))
+        mixture = Mixture([(people.train, 0.3), (scripted.train, 0.7)], 1500, options.seed)
         imitate = functools.partial(mixture_loss, model, mixture, Augmenter(model.words, options.seed))
 
     def loss(step: int, rng: np.random.Generator) -> tuple[Tensor, Metrics]:

@@ -1,16 +1,21 @@
 """What tuning has gained, and what it may have cost."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from agents.dialogue.gru.model import DialogueModel
+from agents.dialogue.gru.side import GruSide
 from agents.dialogue.registry import load_side
 from corpora.turns import Turn
 from sim.audit.conduct import NAMES_DIRECTION, REPAIRED, TRUE_DIRECTION, conduct
-from train.dialogue.fitting import listening_figures, validation_games
+from sim.audit.probes import PROBES
+from sim.audit.probing import put, scenes
+from train.dialogue.fitting import VALIDATION_SEED, listening_figures, validation_games
 from train.loop import Metrics
 
+RARE_WORDING = ('"curves then goes left"', '"starts next to"', "two or three dots in one message")
 PARTNERS = {"with_scripted": "scripted", "with_stranger": "agents.dialogue.stranger:ValidationStranger"}
 
 
@@ -29,6 +34,10 @@ def evaluate(model: DialogueModel, people: Sequence[Turn], games: int) -> Metric
         "repaired": REPAIRED,
     }.items():
         figures[name] = np.mean(cases[case] or [False])
+    views, agent = scenes(VALIDATION_SEED, games), functools.partial(GruSide, model=model)
+    figures["takes_up"] = np.mean(
+        [hit for name in RARE_WORDING for hit in put(PROBES[name], views, agent, 100)] or [False]
+    )
     for name, partner in PARTNERS.items():
         figures[name] = validation_games(model, (games + 1) // 2, load_side(partner)).games.score.mean()
     return {name: float(value) for name, value in figures.items()} | listening_figures(model, {"people": people})

@@ -85,7 +85,7 @@ def torchrun():
 
     def start(module, *arguments):
         launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
-        launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "-m", "--", module, *map(str, arguments)]
+        launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "-m", module, *map(str, arguments)]
         loopback = {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
         return subprocess.Popen(launcher, stdout=subprocess.PIPE, text=True, env=os.environ | loopback)
 

@@ -197,5 +197,5 @@ def _check_events(events: list[Event]) -> None:
             event.data = int(event.data)
         if not isinstance(event.data, {"message": str, "select": int}.get(event.action, object)):
             raise TypeError(f"a {event.action} in turn {event.turn} holds {type(event.data).__name__}")
-        if event.action == "message" and len(event.data) > MAX_MESSAGE:
+        if event.action == "message" and len(str(event.data)) > MAX_MESSAGE:
             raise TypeError(f"a message in turn {event.turn} is over the limit of {MAX_MESSAGE:,} characters")

@@ -20,7 +20,7 @@ from train.rl.parallel import Team
 class Options:
     """Learn mpe2's simple_speaker_listener, with messages and with them cut, and score both beside random play."""
 
-    rollouts: int = 120
+    rollouts: int = 400
     games: int = 48
     """In a rollout."""
     test_rollouts: int = 10

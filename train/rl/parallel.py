@@ -25,7 +25,7 @@ class Team(nn.Module):
         self.critic = make_critic(sum(sizes.values()) + 1)
 
     def learn(self, rollouts: int, seed: int, learning_rate: float = 3e-3, quiet: bool = False) -> list[Metrics]:
-        settings = Settings(minibatches=4, epochs=4, discount=0.95, trace=0.9)
+        settings = Settings(minibatches=4, epochs=4, discount=0.9, trace=0.5)
         steps, interval = rollouts * settings.steps, max(1, rollouts // 10) * settings.steps
         schedule = Schedule(steps, learning_rate, weight_decay=0, orthogonal=False, validate_every=interval, seed=seed)
         return fit(Task(self, PPO(self.collect, self.critic, settings).loss), schedule, quiet=quiet)

@@ -10,7 +10,7 @@ from sim.runner import play
 
 
 def test_the_agent_speaks_the_truth_and_follows_what_people_type(run):
-    tables = run("sim.audit", "--games", 40, "--cases", 40, "--json")
+    tables = run("sim.audit", "--games", 40, "--cases", 200, "--json")  # one probe suits one scene in 100
     shares = {row["figure"]: row["share"] for rows in tables.values() for row in rows}
     assert shares[NAMES_DIRECTION] > 0.5 and shares[TRUE_DIRECTION] > 0.95 and shares[NO_REPEAT] > 0.98
     assert {name: shares[name] for name in PROBES if shares[name] < 0.7} == {}

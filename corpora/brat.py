@@ -60,10 +60,6 @@ class Document:
     attributes: dict[str, Attribute] = field(default_factory=dict)
     notes: dict[str, Note] = field(default_factory=dict)
 
-    def span_of(self, id: str) -> Span:
-        """The span with this id, or the trigger of the event with it."""
-        return self.spans[self.events[id].trigger if id in self.events else id]
-
 
 _RECORD = re.compile(r"(?P<id>[TERAMN#]\d+|\*)\t(?P<body>[^\t]*)(?:\t(?P<tail>.*))?", re.DOTALL)
 

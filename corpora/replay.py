@@ -56,13 +56,18 @@ def replay(game: Game) -> Replay:
     return Replay(games, moves, unpickable)
 
 
+def cause_to_skip(game: Game) -> str | None:
+    """Why `game` is not to be replayed, if it is not."""
+    if game.outcome < 0:
+        return "games with a negative outcome"
+    return "games whose scenario was not given to --scenarios" if game.scenario is None else None
+
+
 def recorded_turns(games: Iterable[Game], skipped: Counter[str]) -> Iterator[Turn]:
     """Both players' sides of every turn. What cannot be used is counted in `skipped`, by its cause."""
     for game in games:
-        if game.outcome < 0:
-            skipped["games with a negative outcome"] += 1
-        elif game.scenario is None:
-            skipped["games whose scenario was not given to --scenarios"] += 1
+        if cause := cause_to_skip(game):
+            skipped[cause] += 1
         else:
             replayed = replay(game)
             skipped.update(["picks of a dot that could not be picked"] * replayed.unpickable)

@@ -12,7 +12,7 @@ from agents.dialogue.messages import Messages, Texts
 from agents.dialogue.players import MakeSide, Said
 from corpora.moves import PlayedMove
 from corpora.turns import Plan
-from envs import Config, Games, Scenario
+from envs import DYNAMIC, Config, Games, Scenario
 from envs.layout import NO_PICK, Array
 from envs.rules import to_numpy
 from envs.seeding import derive_seed
@@ -101,3 +101,15 @@ def play(
     for side in sides:
         side.finish(games.score.tolist())
     return Played(games, steps)
+
+
+def deal_and_play(
+    scenarios: Sequence[Scenario],
+    seed: int,
+    players: Sequence[MakeSide],
+    device: torch.device | None = None,
+    horizon: int | None = None,
+) -> Played:
+    """One dynamic game on each scenario, numbered from 0."""
+    seeds = game_seeds(seed, range(len(scenarios)))
+    return play(deal(scenarios, DYNAMIC, seeds, device), seeds, players, horizon=horizon)

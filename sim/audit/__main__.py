@@ -10,12 +10,12 @@ from agents.dialogue.registry import load_side
 from corpora.command import require_at_least, run_command
 from corpora.scenarios import read_scenarios
 from corpora.tables import Table, print_tables
-from envs import DYNAMIC, generate_scenario
+from envs import generate_scenario
 from sim.audit.conduct import conduct
 from sim.audit.probes import PROBES
 from sim.audit.probing import put, scenes
 from sim.intervals import rate_interval
-from sim.runner import deal, game_seeds, play
+from sim.runner import deal_and_play
 
 
 @dataclass
@@ -45,8 +45,7 @@ def main(options: Options) -> None:
         scenarios = read_scenarios(options.scenarios)[: options.games]
     else:
         scenarios = [generate_scenario(options.seed, index) for index in range(options.games)]
-    seeds = game_seeds(options.seed, range(len(scenarios)))
-    played = play(deal(scenarios, DYNAMIC, seeds, device), seeds, [player, player])
+    played = deal_and_play(scenarios, options.seed, [player, player], device)
     print_tables([_table("In selfplay", conduct(played)), _table("Replies to made-up messages", replies)], options.json)
 
 

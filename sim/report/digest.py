@@ -10,7 +10,7 @@ import numpy as np
 
 from corpora.command import progress_bar
 from corpora.games import Game, read_games
-from corpora.replay import Replay, replay, require_usable
+from corpora.replay import Replay, cause_to_skip, replay, require_usable
 from corpora.text import tokenize
 from envs import STATIC, Scenario
 from envs.errors import InputError
@@ -71,10 +71,8 @@ def digest_file(path: Path, scenarios: Mapping[str, Scenario], most_animated: in
         job = bar.add_task(path.name, total=None)
         for number, game in enumerate(read_games([path]), 1):
             game.scenario = game.scenario or scenarios.get(game.scenario_id)
-            if game.outcome < 0:
-                digest.skipped["games with a negative outcome"] += 1
-            elif game.scenario is None:
-                digest.skipped["games whose scenario was not given to --scenarios"] += 1
+            if cause := cause_to_skip(game):
+                digest.skipped[cause] += 1
             else:
                 try:
                     digest.add(number, game, replay(game))

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from agents.device import rank_and_world
@@ -14,10 +13,10 @@ from agents.dialogue.gru.side import GruSide
 from agents.dialogue.gru.words import Words
 from agents.dialogue.players import MakeSide
 from corpora.turns import Style, Turn
-from envs import DYNAMIC, generate_scenario
+from envs import generate_scenario
 from envs.layout import NO_PICK
 from envs.seeding import derive_seed
-from sim.runner import Played, deal, game_seeds, play
+from sim.runner import Played, deal_and_play
 from train.dialogue.loss import supervised_loss
 from train.dialogue.mixture import Augmenter, Mixture
 from train.loop import Metrics
@@ -51,7 +50,6 @@ def listening_figures(model: DialogueModel, held_out: Mapping[str, Sequence[Turn
 
 def validation_games(model: DialogueModel, games: int, partner: MakeSide | None = None) -> Played:
     """Games on generated scenarios that no training draws."""
-    agent, seeds = functools.partial(GruSide, model=model), game_seeds(VALIDATION_SEED, range(games))
-    device: torch.device = next(model.parameters()).device
-    dealt = deal([generate_scenario(VALIDATION_SEED, index) for index in range(games)], DYNAMIC, seeds, device)
-    return play(dealt, seeds, [agent, partner or agent])
+    agent = functools.partial(GruSide, model=model)
+    scenarios = [generate_scenario(VALIDATION_SEED, index) for index in range(games)]
+    return deal_and_play(scenarios, VALIDATION_SEED, [agent, partner or agent], next(model.parameters()).device)

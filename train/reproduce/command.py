@@ -20,10 +20,10 @@ from corpora.replay import recorded_turns, require_usable
 from corpora.scenarios import read_scenarios
 from corpora.splits import split_games
 from corpora.tables import print_tables
-from envs import DYNAMIC, generate_scenario
+from envs import generate_scenario
 from envs.errors import InputError
 from envs.seeding import derive_seed
-from sim.runner import deal, game_seeds, play
+from sim.runner import deal_and_play
 from train.dialogue import sources
 from train.loop import identity_of
 from train.reproduce.table import MODELS, tables
@@ -92,10 +92,7 @@ def main(options: Options) -> None:
 def _games(options: Options) -> tuple[Sequence[Game], str]:
     if options.scripted_games:
         seed, indices = derive_seed("table 3 games"), range(options.scripted_games)
-        seeds = game_seeds(seed, indices)
-        played = play(
-            deal([generate_scenario(seed, index) for index in indices], DYNAMIC, seeds), seeds, [ScriptedSide] * 2
-        )
+        played = deal_and_play([generate_scenario(seed, index) for index in indices], seed, [ScriptedSide] * 2)
         games = [
             Game.played(played.games, row, moves, ["scripted"] * 2, seed, row)
             for row, moves in enumerate(played.moves())

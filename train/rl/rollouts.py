@@ -15,7 +15,7 @@ from corpora.moves import turns_of
 from corpora.turns import Turn
 from envs import DYNAMIC, generate_scenario
 from envs.seeding import derive_seed
-from sim.runner import Played, deal, game_seeds, play
+from sim.runner import Played, deal_and_play
 from train.dialogue.scripted_games import lookalike_world
 from train.rl.lessons import Example, Teacher
 from train.rl.ppo import Lesson, Rollout
@@ -68,12 +68,9 @@ class Arena:
         seed = derive_seed("rollout", int(rng.integers(2**62)))
         agent = functools.partial(GruSide, model=self.teacher.model, temperature=self.teacher.temperature)
         indices = range(max(1, self.games // len(self.partners)))
-        seeds = game_seeds(seed, indices)
         worlds = [lookalike_world(rng) if rng.random() < self.lookalikes else DYNAMIC for _ in indices]
-        dealt = deal(
-            [generate_scenario(seed, index, worlds[index]) for index in indices], DYNAMIC, seeds, self.teacher.device
-        )
-        played = play(dealt, seeds, [agent, partner or agent], horizon=self.horizon)
+        scenarios = [generate_scenario(seed, index, worlds[index]) for index in indices]
+        played = deal_and_play(scenarios, seed, [agent, partner or agent], self.teacher.device, self.horizon)
         return _Group(played, trace(played, self.horizon), (0,) if partner else (0, 1))
 
     def _lessons(self, groups: list[_Group], rng: np.random.Generator, advantages: Tensor, count: int) -> list[Lesson]:

@@ -9,7 +9,8 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from corpora.files import read_text, replacing
+from corpora.files import read_text
+from corpora.outputs import write_whole
 from envs.errors import InputError
 
 FORMAT = 1
@@ -28,8 +29,7 @@ class _Description(msgspec.Struct):
 def save_checkpoint(folder: Path, kind: str, settings: Any, model: nn.Module) -> None:
     """`settings` is the dataclass or struct that `model` is built from. Each file is replaced whole or not at all."""
     description = _Description(FORMAT, kind, msgspec.Raw(msgspec.json.encode(settings)))
-    with replacing(folder / DESCRIPTION) as partial:
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(description), indent=1) + b"\n")
+    write_whole(folder / DESCRIPTION, msgspec.json.format(msgspec.json.encode(description), indent=1) + b"\n")
     save_tensors(folder / WEIGHTS, model.state_dict())
 
 
@@ -58,8 +58,7 @@ def load_checkpoint(path: Path, kind: str, settings: type[Settings], build: Call
 
 def save_tensors(path: Path, tensors: dict[str, torch.Tensor], notes: dict[str, str] | None = None) -> None:
     apart = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    with replacing(path) as partial:
-        partial.write_bytes(safetensors.torch.save(apart, notes))
+    write_whole(path, safetensors.torch.save(apart, notes))
 
 
 def load_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, str]]:

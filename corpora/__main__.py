@@ -13,6 +13,7 @@ from corpora.export import export_games
 from corpora.fetch import GITHUB, fetch
 from corpora.files import data_folder
 from corpora.games import read_games
+from corpora.outputs import require_writable
 from corpora.tables import print_tables
 from envs.errors import InputError
 
@@ -92,6 +93,7 @@ class Export:
         for path in (self.out, scenarios_out):
             if path.exists() and not self.overwrite:
                 raise InputError(f"{path} exists; pass --overwrite to replace it")
+            require_writable(path)
         count = export_games(read_games(self.files), self.out, scenarios_out, self.form)
         print(f"{count:,} games are in {self.out}" + (f", their scenarios in {scenarios_out}" * scenarios_out.exists()))
 

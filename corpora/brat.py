@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from corpora.files import read_bytes, read_text, replacing
+from corpora.files import read_bytes, read_text
+from corpora.outputs import write_whole
 from envs.errors import InputError
 
 
@@ -105,9 +106,8 @@ def write_brat(path: Path, document: Document) -> None:
         lines.append(f"*\t{label} {source} {target}" if id[0] == "*" else f"{id}\t{label} Arg1:{source} Arg2:{target}")
     lines += [f"{id}\t{' '.join(filter(None, attribute))}" for id, attribute in document.attributes.items()]
     lines += [f"{id}\t{note.label} {note.target}\t{_one_line(note.text)}" for id, note in document.notes.items()]
-    for suffix, content in ((".txt", document.text), (".ann", "".join(line + "\n" for line in lines))):
-        with replacing(path.with_suffix(suffix)) as partial:
-            partial.write_text(content, encoding="utf-8", newline="\n")
+    write_whole(path.with_suffix(".txt"), document.text)
+    write_whole(path.with_suffix(".ann"), "".join(line + "\n" for line in lines))
 
 
 def _records(path: Path) -> Iterator[tuple[int, re.Match[str]]]:

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import itertools
+import os
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,13 +22,24 @@ def run_command(options: Any, main: Callable[[Any], object], argv: Sequence[str]
         sys.stdout.reconfigure(errors="backslashreplace")  # players may say what the terminal cannot show
     try:
         main(_parse(options, argv))
+        sys.stdout.flush()
     except InputError as error:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
     except OSError as error:
+        _require_stdout()
         sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(130)
+
+
+def _require_stdout() -> None:
+    """If it is the results that cannot be written, say so once: Python would try them again on its way out."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: standard output: {error.strerror}")
 
 
 def _parse(options: Any, argv: Sequence[str] | None) -> Any:
@@ -50,6 +62,12 @@ def require_at_least(minimum: float, **flags: float | None) -> None:
     for name, value in flags.items():
         if value is not None and not minimum <= value < float("inf"):
             raise InputError(f"--{name.replace('_', '-')} must be a number from {minimum} up, not {value}")
+
+
+def require_between(minimum: float, maximum: float, **flags: float) -> None:
+    for name, value in flags.items():
+        if not minimum <= value <= maximum:
+            raise InputError(f"--{name.replace('_', '-')} must be from {minimum} to {maximum}, not {value}")
 
 
 def progress_bar(show: bool = True) -> Progress:

@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
-from corpora.files import replacing
 from corpora.games import Game, Transcript
+from corpora.outputs import write_whole
 from corpora.scenarios import write_scenarios
 from envs.errors import InputError
 
@@ -31,6 +31,5 @@ def export_games(
         scenarios += [game.scenario] if game.scenario else []
     if scenarios:
         write_scenarios(scenarios_out, scenarios)
-    with replacing(out) as partial:
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(chats), indent=1) + b"\n")
+    write_whole(out, msgspec.json.format(msgspec.json.encode(chats), indent=1) + b"\n")
     return len(chats)

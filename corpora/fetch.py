@@ -10,8 +10,9 @@ import zlib
 from pathlib import Path
 
 from corpora.command import progress_bar
-from corpora.files import read_text, replacing
+from corpora.files import read_text
 from corpora.onecommon import unannotated_lines
+from corpora.outputs import replacing, require_writable, write_whole
 from corpora.upstream import UPSTREAM, Pinned, Upstream
 from envs.errors import InputError
 
@@ -30,8 +31,7 @@ def fetch(name: str, folder: Path, mirror: str = GITHUB) -> None:
     if name == "onecommon" and not (folder / "unannotated.txt").exists():
         older = [read_text(file) for file in sorted((folder / "2019").glob("*.txt"))]
         annotated = [read_text(file) for file in folder.glob("*_reference_1.txt")]
-        with replacing(folder / "unannotated.txt") as partial:
-            partial.write_text("".join(unannotated_lines(older, annotated)), encoding="utf-8")
+        write_whole(folder / "unannotated.txt", "".join(unannotated_lines(older, annotated)))
 
 
 def blob_hash(content: bytes) -> str:
@@ -40,6 +40,7 @@ def blob_hash(content: bytes) -> str:
 
 
 def _fetch_file(url: str, pinned: Pinned, path: Path) -> None:
+    require_writable(path)
     with replacing(path) as partial:
         _download(url, partial, pinned.name)
         if (found := blob_hash(partial.read_bytes())) != pinned.blob:
@@ -47,6 +48,7 @@ def _fetch_file(url: str, pinned: Pinned, path: Path) -> None:
 
 
 def _fetch_commit(url: str, upstream: Upstream, folder: Path) -> None:
+    require_writable(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".partial") as scratch:
         archive_path, unpacked = Path(scratch, "archive.zip"), Path(scratch, "unpacked")
@@ -59,6 +61,8 @@ def _fetch_commit(url: str, upstream: Upstream, folder: Path) -> None:
             (root,) = unpacked.iterdir()
         except (zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise InputError(f"{url}: the download is cut or altered: {error}") from None
+        except OSError as error:
+            raise InputError(f"{folder}: cannot be written: {error.strerror}") from None
         root.replace(folder)
 
 

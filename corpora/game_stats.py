@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from corpora.files import data_folder
 from corpora.games import holds_games, read_games
+from corpora.measures import rate
 from corpora.onecommon import holds_dialogues, read_dialogues
 from corpora.tables import Cell, Table
 from corpora.text import tokenize
@@ -44,9 +45,9 @@ def stats(path: Path) -> list[Table]:
         first_won, later = first_won + (dialogue.won > 0), later + dialogue.played - 1
         words.update(word for message in dialogue.messages for word in message)
     static = _static_words() if not any(map(holds_dialogues, files)) else set()
-    overlap = _ratio(len(static & words.keys()), len(static | words.keys())) if static else None
-    figures = [count, _ratio(messages, count), _ratio(words.total(), messages), len(words), overlap]
-    figures += [_ratio(won, count), _ratio(first_won, count), _ratio(won - first_won, later)]
+    overlap = rate(len(static & words.keys()), len(static | words.keys())) if static else None
+    figures = [count, rate(messages, count), rate(words.total(), messages), len(words), overlap]
+    figures += [rate(won, count), rate(first_won, count), rate(won - first_won, later)]
     rows = [(name, figure, *published) for (name, published), figure in zip(_PUBLISHED.items(), figures, strict=True)]
     columns = ["figure", "these games", "OneCommon (paper)", "Dynamic-OneCommon (paper)"]
     note = "The paper's columns are people's games. Shared vocabulary is intersection over union."
@@ -92,7 +93,3 @@ def _dialogues(files: Iterable[Path], skipped: Counter[str]) -> Iterator[_Dialog
 def _static_words() -> set[str]:
     files = [file for file in (data_folder() / "onecommon").glob("*.txt") if holds_dialogues(file)]
     return {word for file in files for turn in read_dialogues(file) for move in turn.moves for word in move.words}
-
-
-def _ratio(part: int, whole: int) -> float | None:
-    return part / whole if whole else None

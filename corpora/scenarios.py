@@ -10,8 +10,9 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from corpora.files import read_bytes, read_text, replacing, require_readable_size
+from corpora.files import read_bytes, read_text, require_readable_size
 from corpora.onecommon import parse_dots
+from corpora.outputs import replacing
 from envs.errors import InputError
 from envs.layout import PICKABLE, SHADE_CENTRE, SHADE_SCALE, SIZE_CENTRE, SIZE_SCALE
 from envs.scenario import Scenario

@@ -19,10 +19,14 @@ class Table(NamedTuple):
     note: str = ""
 
 
+def tables_as_json(tables: Sequence[Table]) -> str:
+    """One object, from each title to its rows."""
+    return json.dumps({t.title: [dict(zip(t.columns, row, strict=True)) for row in t.rows] for t in tables})
+
+
 def print_tables(tables: Sequence[Table], as_json: bool = False) -> None:
-    """JSON is one object, from each title to its rows."""
     if as_json:
-        print(json.dumps({t.title: [dict(zip(t.columns, row, strict=True)) for row in t.rows] for t in tables}))
+        print(tables_as_json(tables))
         return
     console = Console(highlight=False)
     console.width = console.width if console.is_terminal else 120

@@ -131,15 +131,16 @@ class Games:
 
     def observation(self, row: int, player: int) -> dict[str, Any]:
         """One player's whole observation in one game, message included, sharing no memory with the games."""
-        games, state = self if self.device is None else self.on_host(), self._state[:, row].tolist()
-        views, at = games.views, (row, state[rule.TURN], player)
+        state, views = self._state[:, row].tolist(), self.views
+        at = row, state[rule.TURN], player
+        own: Any = np.array if self.device is None else lambda part: to_numpy(part).copy()
         return {
-            "position": views.position[at].copy(),
-            "visible": views.visible[at].copy(),
-            "size": views.size[at].copy(),
-            "shade": views.shade[at].copy(),
-            "was_selected": (views.dot[at] == games.last_dots[at[:2]]).astype(np.int8),
-            "was_selectable": views.was_selectable[at].copy(),
+            "position": own(views.position[at]),
+            "visible": own(views.visible[at]),
+            "size": own(views.size[at]),
+            "shade": own(views.shade[at]),
+            "was_selected": own(views.dot[at] == self.last_dots[at[:2]]).view(np.int8),
+            "was_selectable": own(views.was_selectable[at]),
             **self._counters(state, player, state[rule.PICKS + player], state[rule.PICKS + 1 - player]),
             "message": (self._unread if player == state[rule.MOVER] else self._answered)[row],
         }

@@ -25,7 +25,7 @@ from corpora.text import detokenize
 from corpora.turns import Style, Turn
 from envs import DYNAMIC
 from envs.errors import InputError
-from envs.layout import NO_PICK
+from envs.layout import MESSAGE_LIMIT, NO_PICK
 from sim.intervals import rate_interval
 
 _TITLES = {
@@ -102,7 +102,7 @@ def _listen_in(player: OneGame, turns: Sequence[Turn]) -> Predictions:
     targets = []
     for index, turn in enumerate(turns):
         player.reset(index)
-        heard = [detokenize(move.words)[:500] for move in turn.moves if not move.mine and move.words]
+        heard = [detokenize(move.words)[:MESSAGE_LIMIT] for move in turn.moves if not move.mine and move.words]
         pick = NO_PICK
         for count, message in enumerate([*heard, ""]):
             last = count == len(heard)

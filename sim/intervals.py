@@ -20,7 +20,3 @@ def rate_interval(hits: int, total: int) -> tuple[float, float]:
     centre = (hits + _Z**2 / 2) / (total + _Z**2)
     margin = _Z * math.sqrt(hits * (total - hits) / total + _Z**2 / 4) / (total + _Z**2)
     return centre - margin, centre + margin
-
-
-def rate(hits: int, total: int) -> float | None:
-    return float(hits / total) if total else None

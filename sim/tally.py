@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from corpora.games import Game
-from corpora.replay import replay
+from corpora.measures import rate
+from corpora.replay import Replay
 from corpora.text import tokenize
 from envs import Games
 from envs.layout import PICKABLE
-from sim.intervals import mean_interval, rate
+from sim.intervals import mean_interval
 
 FIRST, KEPT, LOST = range(3)  # a later turn is KEPT if the last pick is still in both views
 _MOST_TURNS = 100
@@ -37,8 +37,7 @@ class Tally:
         return tally
 
     @classmethod
-    def of_record(cls, game: Game) -> "Tally":
-        replayed = replay(game)
+    def of_replay(cls, replayed: Replay) -> "Tally":
         counts = np.array([[len(tokenize(move.message)) for move in replayed.moves]], np.int64)
         return cls.of(replayed.games, (counts > 0).sum(1), counts.sum(1))
 

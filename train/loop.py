@@ -1,7 +1,6 @@
 """The one training loop: schedule, data parallelism, validation, checkpoints and resume."""
 
 import contextlib
-import json
 import sys
 import time
 from collections import defaultdict
@@ -16,14 +15,13 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
-from agents.checkpoint import load_tensors, save_tensors
 from agents.device import keep_freed_memory, rank_and_world
 from corpora.command import progress_bar
 from envs.errors import InputError
 from train.optimizer import Optimizer
+from train.resuming import LOGS, require_free, restore_state, save_state
 
 Metrics = dict[str, float]
-STATE = "resume.safetensors"
 
 
 @dataclass(frozen=True)
@@ -69,8 +67,10 @@ def fit(
     keep_freed_memory()
     rank, world = rank_and_world()
     optimizer = Optimizer(task.model, schedule.weight_decay, schedule.orthogonal)
-    identity = json.loads(json.dumps({**asdict(schedule), **task.identity}, default=str))
-    history = _restore(folder, resume, identity, task.model, optimizer) if folder else []
+    identity = asdict(schedule) | task.identity
+    if folder:
+        require_free(folder, resume)
+    history = restore_state(folder, _state(task.model, optimizer), identity) if folder else []
     if world > 1:
         for tensor in task.model.state_dict().values():
             dist.broadcast(tensor, 0)
@@ -79,9 +79,7 @@ def fit(
     since = time.perf_counter()
     with contextlib.ExitStack() as stack:
         bar = stack.enter_context(progress_bar(show=rank == 0 and not quiet))
-        board = (
-            stack.enter_context(SummaryWriter(folder / "logs", purge_step=first + 1)) if folder and not rank else None
-        )
+        board = stack.enter_context(SummaryWriter(folder / LOGS, purge_step=first + 1)) if folder and not rank else None
         job = bar.add_task("training", total=schedule.steps, completed=first)
         for step in range(first - (task.validate_first and not history), schedule.steps):
             if step >= first:
@@ -98,8 +96,7 @@ def fit(
             history.append({"step": step + 1, "seconds": time.perf_counter() - since, **figures})
             logged, since = defaultdict(list), time.perf_counter()
             if folder and board:
-                notes = {"identity": json.dumps(identity), "history": json.dumps(history)}
-                save_tensors(folder / STATE, _state(task.model, optimizer), notes)
+                save_state(folder, _state(task.model, optimizer), identity, history)
                 for name, value in figures.items():
                     board.add_scalar(name, value, step + 1)
             if not quiet:
@@ -108,24 +105,6 @@ def fit(
                 )
     task.model.eval()
     return history
-
-
-def identity_of(options: Any) -> dict[str, Any]:
-    """A command's options, but for those that may change when its run is resumed."""
-    return {
-        name: value for name, value in asdict(options).items() if name not in ("out", "resume", "device", "threads")
-    }
-
-
-def require_free(folder: Path, resume: bool) -> None:
-    """Refuse a folder whose model a new run would overwrite."""
-    if any(folder.glob("*.safetensors")):
-        if not resume:
-            raise InputError(
-                f"{folder} already holds a model; pass --resume to continue its run, or choose another --out"
-            )
-        if not ((folder / STATE).exists() or (folder / "logs").is_dir()):
-            raise InputError(f"{folder} holds a model but no run to resume; choose another --out")
 
 
 def _take_step(task: Task, schedule: Schedule, optimizer: Optimizer, step: int) -> Metrics:
@@ -150,23 +129,3 @@ def _take_step(task: Task, schedule: Schedule, optimizer: Optimizer, step: int) 
 
 def _state(model: nn.Module, optimizer: Optimizer) -> dict[str, Tensor]:
     return {f"model.{name}": tensor for name, tensor in model.state_dict().items()} | optimizer.state
-
-
-def _restore(
-    folder: Path, resume: bool, identity: dict[str, Any], model: nn.Module, optimizer: Optimizer
-) -> list[Metrics]:
-    require_free(folder, resume)
-    if not (folder / STATE).exists():
-        return []
-    saved, notes = load_tensors(folder / STATE)
-    before = json.loads(notes.get("identity", "{}"))
-    for name, value in identity.items():
-        if before.get(name) != value:
-            raise InputError(f"cannot resume {folder}: it was run with {name} {before.get(name)}, not {value}")
-    state = _state(model, optimizer)
-    if {name: tensor.shape for name, tensor in saved.items()} != {name: t.shape for name, t in state.items()}:
-        raise InputError(f"cannot resume {folder}: it holds another model")
-    for name, tensor in state.items():
-        tensor.copy_(saved[name])
-    history: list[Metrics] = json.loads(notes["history"])
-    return history

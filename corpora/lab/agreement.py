@@ -9,6 +9,7 @@ from statistics import fmean
 from corpora.lab.runs import Run
 from corpora.lab.steps import Step
 from corpora.lab.tracks import Box, Track
+from corpora.measures import overlap
 from corpora.tables import Cell, Table
 
 MIN_IOU = 0.5
@@ -43,13 +44,6 @@ def step_ious(first: Sequence[Step], second: Sequence[Step]) -> list[float]:
     return paired + [0.0] * (len(first) + len(second) - 2 * len(paired))
 
 
-def box_iou(a: Box, b: Box) -> float:
-    width = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
-    height = min(a.y + a.height, b.y + b.height) - max(a.y, b.y)
-    shared = max(width, 0) * max(height, 0)
-    return shared / (a.width * a.height + b.width * b.height - shared)
-
-
 def average_precision(hits: Sequence[bool], true_boxes: int) -> float:
     """PASCAL VOC's: the area under the curve of the best precision at each recall or beyond."""
     precisions = [found / rank for rank, found in enumerate(accumulate(map(int, hits)), 1)]
@@ -71,7 +65,7 @@ def _box_table(pairs: Sequence[tuple[Track, Track]]) -> Table:
         for time, name, box, _ in second.sightings:
             if box and name:
                 key = round(time, 2), name.casefold()
-                iou, nearest = max(((box_iou(box, true), true) for true in truth[key]), default=(0.0, box))
+                iou, nearest = max(((overlap(box, true), true) for true in truth[key]), default=(0.0, box))
                 hits[key[1]].append(iou >= MIN_IOU and (key, nearest) not in taken)
                 if iou >= MIN_IOU:
                     taken.add((key, nearest))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from corpora.files import read_text, replacing
+from corpora.files import read_text
 from envs.errors import InputError
 
 FORMAT = 1
@@ -67,17 +67,11 @@ def plain_text(text: str) -> str:
     return spaced if spaced.isprintable() else " ".join("".join(filter(str.isprintable, spaced)).split())
 
 
-def read_small_text(path: Path) -> str:
-    if (size := path.stat().st_size) > MAX_BYTES:
-        raise InputError(f"{path}: {size:,} bytes is over the limit of {MAX_BYTES:,} for a track, step or verb file")
-    return read_text(path)
-
-
 def read_rows(path: Path, key: str, columns: Sequence[str]) -> list[Row]:
     """Rows that have `columns`. In JSON they are a list, alone or under `key` beside `format`."""
     if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
         raise InputError(f"{path}: a workbook; save the sheet as CSV")
-    text = read_small_text(path)
+    text = read_text(path, MAX_BYTES)
     if not text.strip():
         raise InputError(f"{path}: the file is empty")
     rows = list((_json_rows if path.suffix.lower() == ".json" else _sheet_rows)(path, text, key, columns))
@@ -102,11 +96,6 @@ def has_columns(path: Path, columns: Sequence[str]) -> bool:
     if path.suffix.lower() == ".json":
         return set(columns) <= {_column(key) for key in re.findall(r'"([^"]*)"\s*:', head)}
     return any(set(columns) <= set(map(_column, re.split("[,;\t|]", line))) for line in head.splitlines())
-
-
-def write_rows(path: Path, key: str, rows: Sequence[dict[str, Any]], source: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(as_json(key, rows, source), encoding="utf-8")
 
 
 def as_json(key: str, rows: Sequence[dict[str, Any]], source: str) -> str:

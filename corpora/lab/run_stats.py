@@ -4,22 +4,15 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from statistics import fmean, pstdev
+from statistics import fmean
 
 from corpora.lab.runs import Run, by_experiment
 from corpora.lab.sentences import OBJECT_TAGS
 from corpora.lab.tracks import PERIOD, Sighting
+from corpora.measures import mean_and_spread, spread_columns
 from corpora.tables import Cell, Table
 
-Rows = Callable[[list[Run]], list[Cell]]
-
-
-def mean_and_spread(values: Sequence[float]) -> list[Cell]:
-    return [fmean(values), pstdev(values)] if values else [None, None]
-
-
-def spread_columns(*names: str) -> list[str]:
-    return [column for name in names for column in (name, f"{name} sd")]
+Rows = Callable[[list[Run]], Sequence[Cell]]
 
 
 def run_tables(runs: Sequence[Run]) -> list[Table]:
@@ -29,7 +22,7 @@ def run_tables(runs: Sequence[Run]) -> list[Table]:
 
     def unique(group: list[Run]) -> list[Cell]:
         others = [run for run in runs if run.experiment != group[0].experiment]
-        cells = []
+        cells: list[Cell] = []
         for kinds in (_objects, _verbs):
             elsewhere = {name for run in others for name in kinds(run)}
             cells += mean_and_spread([len(kinds(run) - elsewhere) for run in group if kinds(run)])

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corpora.lab import steps, tracks
-from corpora.lab.rows import SUFFIXES, has_columns, write_rows
+from corpora.lab.rows import SUFFIXES, as_json, has_columns
 from corpora.lab.steps import Step
 from corpora.lab.tracks import Track
+from corpora.outputs import write_whole
 from envs.errors import InputError
 
 
@@ -55,9 +56,9 @@ def write_runs(folder: Path, runs: Iterable[Run], source: str) -> None:
             rows = [
                 {key: v for key, v in s._asdict().items() if v or key in tracks.COLUMNS} for s in run.track.sightings
             ]
-            write_rows(Path(f"{stem}.track.json"), "track", rows, source)
+            write_whole(Path(f"{stem}.track.json"), as_json("track", rows, source))
         if run.steps:
-            write_rows(Path(f"{stem}.steps.json"), "steps", [step._asdict() for step in run.steps], source)
+            write_whole(Path(f"{stem}.steps.json"), as_json("steps", [step._asdict() for step in run.steps], source))
 
 
 def by_experiment(runs: Sequence[Run]) -> dict[str, list[Run]]:

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from corpora.lab.rows import plain_text, read_small_text
+from corpora.files import read_text
+from corpora.lab.rows import MAX_BYTES, plain_text
 from corpora.lab.sentences import ACTION, Sentence, distinct
 from envs.errors import InputError
 
@@ -26,7 +27,7 @@ def commonest_verbs(sentences: Iterable[Sentence], count: int) -> tuple[str, ...
 
 def read_verbs(path: Path) -> list[str]:
     """Verbs parted by lines, commas, semicolons or tabs. `#` starts a comment, and a header `verb` is passed over."""
-    text = re.sub("#.*", "", read_small_text(path).lower())
+    text = re.sub("#.*", "", read_text(path, MAX_BYTES).lower())
     cells = (plain_text(cell).strip("\"' ") for cell in re.split("[\n,;\t]", text))
     verbs = distinct(cell for cell in cells if cell not in ("", "verb", "verbs"))
     if not 2 <= len(verbs) <= MOST_VERBS:

@@ -6,10 +6,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from corpora.recipe.boxes import BOXES, STATES, Box, attach, overlap, read_boxes, write_boxes
+from corpora.measures import overlap, precision_recall_f
+from corpora.outputs import require_unused
+from corpora.recipe.boxes import BOXES, STATES, Box, attach, read_boxes, write_boxes
 from corpora.recipe.graph import VISIBLE_TAGS, Recipe
 from corpora.recipe.read import read_recipes
-from corpora.recipe.scores import precision_recall_f
 from corpora.recipe.signs import is_coco
 from corpora.tables import Cell, Table
 from envs.errors import InputError
@@ -30,8 +31,8 @@ def agree(first: Path, second: Path, merge: Path | None = None) -> list[Table]:
 
     `first` is the reference. `merge` names a new COCO file for the boxes that both annotators stand behind.
     """
-    if merge is not None and merge.exists():
-        raise InputError(f"{merge} exists; choose another name for the merged boxes")
+    if merge is not None:
+        require_unused(merge)
     if is_coco(first) != is_coco(second):
         raise InputError(f"{first} and {second} must both be boxes, or both be recipes")
     tables = []

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from corpora.files import read_text, replacing
+from corpora.files import read_text
+from corpora.outputs import write_whole
 from corpora.recipe.graph import VISIBLE_TAGS, Recipe
 from corpora.recipe.pictures import Rectangle, Region, picture_name, picture_path, picture_size
-from corpora.recipe.records import decode
+from corpora.records import decode
 from envs.errors import InputError
 
 BOXES = "boxes.json"  # where a folder of recipes keeps them
@@ -163,15 +164,4 @@ def write_boxes(path: Path, boxes: Sequence[Box], description: str) -> None:
         )
     categories = [{"id": id, "name": name} for id, name in enumerate(("other", *VISIBLE_TAGS))]
     coco = {"images": list(images.values()), "annotations": annotations, "categories": categories}
-    with replacing(path) as partial:
-        content = json.dumps({"info": {"description": description}, **coco}, ensure_ascii=False, indent=1)
-        partial.write_text(content + "\n", encoding="utf-8")
-
-
-def overlap(first: Rectangle, second: Rectangle) -> float:
-    """Intersection over union."""
-    width, height = (
-        max(0.0, min(first[axis] + first[axis + 2], second[axis] + second[axis + 2]) - max(first[axis], second[axis]))
-        for axis in (0, 1)
-    )
-    return width * height / (first[2] * first[3] + second[2] * second[3] - width * height)
+    write_whole(path, json.dumps({"info": {"description": description}, **coco}, ensure_ascii=False, indent=1) + "\n")

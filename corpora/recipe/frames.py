@@ -6,6 +6,7 @@ from pathlib import Path
 from PIL import Image
 
 from corpora.extras import require_extra
+from corpora.outputs import replacing
 from corpora.recipe.vrf import frame_name
 from corpora.video import read_frames
 
@@ -25,8 +26,8 @@ def write_frames(video: Path, folder: Path) -> int:
     with video.open("rb") as file, av.open(file, "r") as container:
         stream = container.streams.video[0]
         recorded = float(stream.average_rate or stream.guessed_rate or RATE)
-    folder.mkdir(parents=True, exist_ok=True)
     number = 0
     for number, frame in enumerate(read_frames(video, recorded / max(1, math.ceil(int(recorded) / RATE))), 1):
-        Image.fromarray(frame.pixels).save(folder / frame_name(number), quality=95)
+        with replacing(folder / frame_name(number)) as partial:
+            Image.fromarray(frame.pixels).save(partial, quality=95)
     return number

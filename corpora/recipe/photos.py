@@ -8,7 +8,7 @@ from corpora.files import read_text
 from corpora.recipe.graph import Change, Node, Recipe
 from corpora.recipe.layout import lay_out
 from corpora.recipe.pictures import picture_path
-from corpora.recipe.records import decode
+from corpora.records import decode
 
 
 class _Step(msgspec.Struct):

@@ -1,6 +1,5 @@
 """Recipes from a file or a folder, in whichever form they come."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from corpora.files import read_text
@@ -11,9 +10,6 @@ from corpora.recipe.standoff import read_standoff
 from corpora.recipe.vrf import read_vrf
 from corpora.recipe.wikihow import read_wikihow
 from envs.errors import InputError
-
-SYNTHETIC = "SYNTHETIC"  # a file that marks its folder's pictures as drawn by program
-NOTICE = "Synthetic: the words are made up and the pictures are drawn by program."
 
 
 def read_recipes(*paths: Path) -> list[Recipe]:
@@ -39,14 +35,6 @@ def recipe_files(path: Path) -> list[Path]:
         if files := [file for file in _visible(path, pattern) if sign in read_text(file)]:
             return files
     return [file for file in _visible(path, "*.txt") if file.parent == path]
-
-
-def is_synthetic(recipes: Sequence[Recipe]) -> bool:
-    return any((folder / SYNTHETIC).exists() for folder in {recipe.file.parent for recipe in recipes})
-
-
-def mark_synthetic(folder: Path) -> None:
-    (folder / SYNTHETIC).write_text(f"{NOTICE}\n", encoding="utf-8")
 
 
 def _visible(folder: Path, pattern: str) -> list[Path]:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from corpora.recipe.graph import TAGS
-from corpora.recipe.read import SYNTHETIC
+from corpora.recipe.synthetic import SYNTHETIC
 
 _ENOUGH = 1 << 16
 _SIGNS = {

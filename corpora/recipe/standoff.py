@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from corpora.brat import Document, Note, Relation, Span, read_brat, write_brat
+from corpora.outputs import write_whole
 from corpora.recipe.graph import LABELS, TAGS, Change, Edge, Node, Recipe
 from corpora.recipe.layout import find_layout
 from corpora.recipe.pictures import SUFFIXES, picture_name, picture_path
@@ -58,7 +59,7 @@ def write_standoff(recipes: Sequence[Recipe], folder: Path) -> None:
         write_brat(folder / f"{recipe.id}.ann", _document(recipe, folder / f"{recipe.id}.ann"))
     relations = [f"{label}\tArg1:<ENTITY>, Arg2:<ENTITY>" for label in LABELS]
     configuration = ["[entities]", *TAGS, "[relations]", *relations, "[events]", "[attributes]", ""]
-    (folder / "annotation.conf").write_text("\n".join(configuration), encoding="utf-8")
+    write_whole(folder / "annotation.conf", "\n".join(configuration))
 
 
 def _document(recipe: Recipe, path: Path) -> Document:

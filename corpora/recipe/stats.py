@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from corpora.measures import rate
 from corpora.recipe.agreement import agree
 from corpora.recipe.boxes import BOXES, STATES, Box, attach, read_boxes
 from corpora.recipe.graph import LABELS, TAGS, VISIBLE_TAGS, Recipe
-from corpora.recipe.read import NOTICE, is_synthetic, read_recipes
+from corpora.recipe.read import read_recipes
 from corpora.recipe.signs import is_coco, recognises
+from corpora.recipe.synthetic import NOTICE, is_synthetic
 from corpora.tables import Cell, Table
 
 __all__ = ["agree", "recognises", "stats"]
@@ -60,5 +62,5 @@ def _box_table(boxes: Sequence[Box]) -> Table:
     for name, group in (groups | {"all": list(boxes)}).items():
         entities = len({(box.recipe, box.node) for box in group if box.node})
         linked = sum(box.node is not None for box in group)
-        rows.append([name, len(group), entities, entities / recipes, linked / entities if entities else None])
+        rows.append([name, len(group), entities, entities / recipes, rate(linked, entities)])
     return Table("Boxes", ["tag", "boxes", "entities", "entities a recipe", "boxes an entity"], rows)

@@ -8,7 +8,7 @@ import msgspec
 from corpora.files import read_text
 from corpora.recipe.graph import PLACEHOLDER, Change, Edge, Node, Range, Recipe, require_recipe_size
 from corpora.recipe.layout import lay_out, tagged_nodes
-from corpora.recipe.records import decode
+from corpora.records import decode
 from envs.errors import InputError
 
 

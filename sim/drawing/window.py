@@ -14,7 +14,7 @@ from sim.drawing.theme import PLAYERS, WHITE
 
 WINDOW = (1060, 680)
 FRAMES_A_SECOND = 60
-_SCALES = (0.5, 4)
+SCALES = (0.5, 4)
 _POLL_SECONDS = 0.002
 
 
@@ -26,11 +26,6 @@ class Screen(Protocol):
         """Let time pass, and say whether the picture has changed."""
 
     def draw(self, canvas: Canvas) -> None: ...
-
-
-def require_scale(scale: float) -> None:
-    if not _SCALES[0] <= scale <= _SCALES[1]:
-        raise InputError(f"--scale must be from {_SCALES[0]} to {_SCALES[1]}, not {scale}")
 
 
 def scaled(layout: Size, scale: float) -> Size:
@@ -104,7 +99,7 @@ def _open(title: str, scale: float) -> pygame.Window:
         window = pygame.Window(title, scaled(WINDOW, scale), resizable=True, allow_high_dpi=True)
     except pygame.error as error:
         raise InputError(f"cannot open a window: {error}") from None
-    window.minimum_size = scaled(WINDOW, _SCALES[0])
+    window.minimum_size = scaled(WINDOW, SCALES[0])
     window.set_icon(_icon())
     pygame.key.set_repeat(400, 35)
     pygame.key.start_text_input()

@@ -47,7 +47,6 @@ class Score(VerbFlags):
     json: bool = False
 
     def run(self) -> None:
-        self.check_threshold()
         require_at_least(0, seed=self.seed, pause=self.pause)
         if not (self.model and self.verbs_from):
             raise InputError("--model and --verbs-from each need at least one value")

@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from agents.lab.protocol import WrittenStep
-from corpora.lab.run_stats import mean_and_spread, spread_columns
+from corpora.measures import mean_and_spread, spread_columns
 from corpora.tables import Cell, Table
 from sim.lab.metrics import TEXT_COLUMNS, count_invented, count_named, text_scores
 

@@ -10,7 +10,7 @@ from corpora.command import require_at_least
 from corpora.lab import wlp
 from corpora.lab.runs import write_runs
 from corpora.lab.simulated import simulate_runs
-from envs.errors import InputError
+from corpora.outputs import require_unused
 
 
 @dataclass
@@ -26,8 +26,7 @@ class Simulate:
 
     def run(self) -> None:
         require_at_least(0, seed=self.seed)
-        if self.out.exists() and any(self.out.iterdir()):
-            raise InputError(f"{self.out} is not empty; choose another folder")
+        require_unused(self.out)
         runs = simulate_runs(self.data or wlp.default_folder(), self.split, self.seed)
         write_runs(self.out, runs, f"simulated from WLP's {self.split} split with seed {self.seed}")
         print(f"{len(runs)} simulated runs in {self.out}")

@@ -10,7 +10,7 @@ from agents.lab.model import load_model
 from agents.lab.protocol import Scene, VerbFinder
 from agents.lab.settings import SHIPPED
 from agents.lab.verbs import DEFAULT_MODEL, Prompt, Ranking, VerbRanker, confident_verb
-from corpora.command import progress_bar
+from corpora.command import progress_bar, require_between
 from corpora.extras import require_extra
 from corpora.lab.verbs import read_verbs
 from corpora.video import read_frames
@@ -29,9 +29,8 @@ class VerbFlags:
     """A model of the X-CLIP family, by name or folder. It stands in for the paper's VideoCLIP."""
     device: str | None = None
 
-    def check_threshold(self) -> None:
-        if not 0 <= self.threshold <= 1:
-            raise InputError(f"--threshold must be from 0 to 1, not {self.threshold}")
+    def __post_init__(self) -> None:
+        require_between(0, 1, threshold=self.threshold)
 
     @cached_property
     def listed(self) -> list[str]:

@@ -27,7 +27,6 @@ class Verbs(VerbFlags):
     json: bool = False
 
     def run(self) -> None:
-        self.check_threshold()
         require_at_least(1, window=self.window)
         require_extra("lab", "av", "transformers")
         length = max(frame.time for frame in read_frames(self.video, 1, short_side=16))

@@ -10,10 +10,10 @@ from agents.lab.protocol import VerbFinder, WrittenStep, true_verbs
 from agents.lab.segments import PAUSE
 from agents.lab.windows import Crowded
 from corpora.command import require_at_least
-from corpora.files import replacing
 from corpora.lab.rows import as_json
 from corpora.lab.steps import read_steps
 from corpora.lab.tracks import read_track
+from corpora.outputs import require_unused, write_whole
 from envs.errors import InputError
 from sim.lab.markdown import as_markdown
 from sim.lab.systems import System
@@ -42,14 +42,13 @@ class Write(VerbFlags):
     """A new file to write, in place of the terminal."""
 
     def run(self) -> None:
-        self.check_threshold()
         require_at_least(0, pause=self.pause)
         if self.video and self.true_verbs:
             raise InputError("verbs come from --video or from --true-verbs, not from both")
         if not self.video and (self.verbs, self.video_model) != (VerbFlags.verbs, VerbFlags.video_model):
             raise InputError("--verbs and --video-model need a --video to look at")
-        if self.out and self.out.exists():
-            raise InputError(f"{self.out} already exists; choose another --out")
+        if self.out:
+            require_unused(self.out)
         track, system = read_track(self.track), System(self.model, self.device)
         try:
             steps = system.write(track, self._verb_finder(), self.pause)
@@ -60,11 +59,10 @@ class Write(VerbFlags):
             text = as_json("steps", [step._asdict() for step in steps], note)
         else:
             text = as_markdown(self.track.name, steps, note)
-        if self.out is None:
+        if self.out:
+            write_whole(self.out, text)
+        else:
             print(text, end="")
-            return
-        with replacing(self.out) as partial:
-            partial.write_text(text, encoding="utf-8")
 
     def _verb_finder(self) -> VerbFinder | None:
         if self.video:

@@ -9,13 +9,13 @@ import platformdirs
 import torch
 
 from agents.dialogue.gru.side import TEMPERATURE
-from corpora.command import progress_bar, require_at_least
+from corpora.command import progress_bar, require_at_least, require_between
 from envs.draw import require_display
-from sim.drawing.window import require_scale, run_window
+from sim.drawing.window import SCALES, run_window
+from sim.match import make_match
 from sim.play.record import Record
 from sim.play.screen import PlayScreen
 from sim.play.sitting import Sitting
-from sim.selfplay import command as selfplay
 
 
 @dataclass
@@ -41,18 +41,12 @@ class Options:
 
 def main(options: Options) -> None:
     require_at_least(0, temperature=options.temperature)
-    require_scale(options.scale)
+    require_between(*SCALES, scale=options.scale)
     require_display("sim.selfplay and sim.replay --gif need none")
     torch.set_num_threads(1)
     seed = secrets.randbelow(10**9) if options.seed is None else options.seed
-    terms = selfplay.Options(
-        seed=seed,
-        scenarios=options.scenarios,
-        agent=options.partner,
-        static=options.static,
-        temperature=options.temperature,
-    )
-    match = selfplay.make_match(terms, torch.device("cpu"))
+    names, device = [options.partner] * 2, torch.device("cpu")
+    match = make_match(names, seed, options.scenarios, options.static, options.temperature, device)
     record = Record(options.out or platformdirs.user_data_path("commonground") / "played.jsonl")
     with progress_bar() as bar:
         bar.add_task("starting (the first time compiles the game, for half a minute)", total=None)

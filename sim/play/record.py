@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from corpora.games import Game, read_games
+from corpora.outputs import append_line, require_writable
 from envs.errors import InputError
 from sim.play.keeper import Keeper
 
@@ -21,6 +22,7 @@ class Record:
 
     def _require_usable(self) -> None:
         """Find out now, and not after a game has been played."""
+        require_writable(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with self.path.open("a+b") as file:
             if not file.seek(0, os.SEEK_END):
@@ -42,22 +44,14 @@ class Record:
 
     def close(self) -> None:
         self._keeper.dismiss()
+        self._write()
         if self._waiting:
-            self._write()
-        if self._waiting:
-            raise InputError(f"{self.path}: {self.failure}; {len(self._waiting)} of your games could not be added")
+            raise InputError(f"{self.failure}; {len(self._waiting)} of your games could not be added")
 
     def _write(self) -> None:
         try:
-            with self.path.open("ab", buffering=0) as file:
-                size, unwritten = file.tell(), b"".join(self._waiting)
-                try:
-                    while unwritten:
-                        unwritten = unwritten[file.write(unwritten) :]
-                finally:
-                    if unwritten and file.tell() > size:  # half a line would spoil the file for every reader
-                        file.truncate(size)
-        except OSError as error:
-            self.failure = error.strerror
-        else:
-            self.saved, self._waiting, self.failure = self.saved + len(self._waiting), [], None
+            while self._waiting:
+                append_line(self.path, self._waiting[0])
+                self.saved, self._waiting, self.failure = self.saved + 1, self._waiting[1:], None
+        except InputError as error:
+            self.failure = str(error)

@@ -40,7 +40,7 @@ class PlayScreen:
         home = Path.home()
         file = "~" / record.path.relative_to(home) if record.path.is_relative_to(home) else record.path
         if record.failure:
-            note, colour = f"Not saved yet ({record.failure}); it is tried again on leaving: {file}", LOST
+            note, colour = f"Not saved yet; it is tried again on leaving. {record.failure}", LOST
         else:
             note, colour = f"{'Saved to' if sitting.over else 'Games are saved to'} {file}", MUTED
         canvas.text(note, layout.FOOTER.midleft, SMALL, colour, room=layout.HELP.left - layout.FOOTER.left - 12)

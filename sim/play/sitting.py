@@ -11,10 +11,10 @@ from envs.layout import NO_PICK, PICKABLE
 from envs.seeding import derive_seed
 from sim.drawing.motion import Motion
 from sim.drawing.story import tell
+from sim.match import Match
 from sim.play.partner import Partner
 from sim.play.record import Record
 from sim.runner import deal, game_seeds
-from sim.selfplay.match import Match
 
 PERSON, PARTNER = 0, 1
 

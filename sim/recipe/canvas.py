@@ -13,8 +13,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from corpora.extras import require_extra
-from corpora.files import replacing
+from corpora.outputs import replacing
 from corpora.tables import printable
 from envs.errors import InputError
 
@@ -27,7 +26,6 @@ def canvas(file: Path, width: float, height: float) -> Iterator[Axes]:
     """Axes whose y runs down the page, saved to `file` at the end."""
     if file.suffix.lower() not in _FORMATS:
         raise InputError(f"{file}: a picture's name must end in one of {', '.join(_FORMATS)}")
-    require_extra("recipe", "matplotlib_fontja")
     with matplotlib.rc_context(), warnings.catch_warnings(record=True) as warned:
         import matplotlib_fontja  # noqa: F401  (brings IPAexGothic)
 

@@ -6,13 +6,14 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from corpora.command import require_at_least
+from corpora.outputs import require_unused
 from corpora.recipe.boxes import BOXES, attach, read_boxes, write_boxes
 from corpora.recipe.frames import write_frames
 from corpora.recipe.graph import Recipe
 from corpora.recipe.kitchen.write import real_graphs, write_kitchen
-from corpora.recipe.outputs import require_unused
-from corpora.recipe.read import NOTICE, is_synthetic, mark_synthetic, read_recipes
+from corpora.recipe.read import read_recipes
 from corpora.recipe.standoff import standoff_ids, write_standoff
+from corpora.recipe.synthetic import NOTICE, is_synthetic, mark_synthetic
 from corpora.tables import Cell, Table, print_tables
 from envs.errors import InputError
 
@@ -96,11 +97,11 @@ class Brat:
         ids = {recipe.id: standoff_ids(recipe) for recipe in recipes}
         boxes = attach(read_boxes(self.data / BOXES), read_recipes(self.data)) if (self.data / BOXES).is_file() else []
         boxes = [box._replace(node=box.node and ids[box.recipe][box.node]) for box in boxes if box.recipe in ids]
+        if is_synthetic(recipes):
+            mark_synthetic(self.out)
         write_standoff(recipes, self.out)
         if boxes:
             write_boxes(self.out / BOXES, boxes, "Boxes linked to the brat files beside this one")
-        if is_synthetic(recipes):
-            mark_synthetic(self.out)
         print(f"recipes written: {len(recipes)}")
 
 

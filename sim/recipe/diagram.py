@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from corpora.recipe.graph import Recipe
-from corpora.recipe.read import is_synthetic
+from corpora.recipe.synthetic import is_synthetic
 from sim.recipe.canvas import canvas, shorten
 
 _COLUMN, _ROW = 1.75, 0.52  # inches

@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 from PIL import ImageOps
 
-from corpora.files import replacing
+from corpora.outputs import write_whole
 from corpora.recipe.pictures import Region, open_picture
 from corpora.tables import Cell, Table, print_tables
 from sim.recipe.answers import Question
@@ -31,9 +31,8 @@ def report(questions: Sequence[Question], title: str, folder: Path, top: int, sh
         }
         for question in questions
     ]
-    with replacing(folder / "answers.json") as partial:
-        content = json.dumps({"format": FORMAT, "title": title, "questions": records}, ensure_ascii=False, indent=1)
-        partial.write_text(content + "\n", encoding="utf-8")
+    content = json.dumps({"format": FORMAT, "title": title, "questions": records}, ensure_ascii=False, indent=1)
+    write_whole(folder / "answers.json", content + "\n")
     drawn = questions[: sheets * ROWS]
     for number, start in enumerate(range(0, len(drawn), ROWS), 1):
         _draw_sheet(drawn[start : start + ROWS], title, folder / f"sheet-{number}.png", top)

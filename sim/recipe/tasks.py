@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from tyro.conf import Positional
 
+from agents.recipe import RUNS
 from corpora.command import require_at_least
 from corpora.extras import require_extra
+from corpora.outputs import require_unused
 from corpora.recipe.boxes import BOXES, Box, attach, read_boxes
 from corpora.recipe.graph import Recipe
-from corpora.recipe.outputs import RUNS, require_unused
 from corpora.recipe.pictures import list_pictures
-from corpora.recipe.read import is_synthetic
+from corpora.recipe.synthetic import is_synthetic
 from envs.errors import InputError
 from sim.recipe.commands import choose_recipes
 
@@ -50,7 +51,7 @@ class _Task:
     def run(self) -> None:
         require_at_least(1, top=self.top)
         require_at_least(0, sheets=self.sheets)
-        require_extra("recipe", "transformers", "matplotlib_fontja")
+        require_extra("recipe", "transformers")
         require_unused(self.out)
         recipes = choose_recipes(self.steps, self.recipe)
         self.require_model()

@@ -6,10 +6,11 @@ from pathlib import Path
 import torch
 from tyro.conf import Positional
 
-from corpora.command import require_at_least
+from corpora.command import require_at_least, require_between
+from corpora.outputs import require_writable
 from envs.draw import require_display
 from envs.errors import InputError
-from sim.drawing.window import require_scale, run_window
+from sim.drawing.window import SCALES, run_window
 from sim.replay.gif import FASTEST, save_gif
 from sim.replay.screen import ReplayScreen
 from sim.replay.shelf import Shelf
@@ -41,11 +42,12 @@ class Options:
 
 def main(options: Options) -> None:
     require_at_least(1, game=options.game, turns=options.turns)
-    require_scale(options.scale)
-    if not 1 <= options.fps <= FASTEST:
-        raise InputError(f"--fps must be from 1 to {FASTEST}, not {options.fps}")
-    if options.gif and options.gif.suffix.lower() != ".gif":
-        raise InputError(f"{options.gif}: the name given to --gif must end in .gif")
+    require_between(*SCALES, scale=options.scale)
+    require_between(1, FASTEST, fps=options.fps)
+    if options.gif:
+        if options.gif.suffix.lower() != ".gif":
+            raise InputError(f"{options.gif}: the name given to --gif must end in .gif")
+        require_writable(options.gif)
     torch.set_num_threads(1)
     shelf = Shelf(options.file, options.scenarios, options.agent)
     film = shelf.film(options.game)

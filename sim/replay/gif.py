@@ -8,7 +8,7 @@ import numpy as np
 import pygame
 from PIL import Image
 
-from corpora.files import replacing
+from corpora.outputs import replacing
 from envs.draw import to_array
 from sim.drawing import theme
 from sim.drawing.canvas import Canvas

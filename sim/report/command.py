@@ -6,7 +6,7 @@ from pathlib import Path
 from tyro.conf import Positional
 
 from corpora.command import require_at_least
-from corpora.files import replacing
+from corpora.outputs import require_writable, write_whole
 from corpora.scenarios import read_scenarios
 from envs.errors import InputError
 from sim.report.digest import digest_file
@@ -32,9 +32,7 @@ def main(options: Options) -> None:
     require_at_least(0, animate=options.animate)
     if options.out.suffix.lower() not in (".html", ".htm"):  # so that a slip cannot replace a file of games
         raise InputError(f"{options.out}: the name given to --out must end in .html")
+    require_writable(options.out)
     scenarios = {scenario.id: scenario for file in options.scenarios for scenario in read_scenarios(file)}
-    with replacing(options.out) as partial:
-        partial.touch()  # a folder that cannot be written to is found before the games are read
-        page = render_page([digest_file(file, scenarios, options.animate) for file in options.files])
-        partial.write_text(page, encoding="utf-8")
+    write_whole(options.out, render_page([digest_file(file, scenarios, options.animate) for file in options.files]))
     print(f"wrote {options.out} ({options.out.stat().st_size / 1000:,.0f} kB)")

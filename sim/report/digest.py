@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from corpora.command import progress_bar
 from corpora.games import Game, read_games
 from corpora.replay import Replay, cause_to_skip, replay, require_usable
@@ -56,7 +54,7 @@ class Digest:
             self.skipped["games left unfinished"] += 1
             return
         messages = [tokens for move in replayed.moves if (tokens := tokenize(move.message))]
-        self.tally += Tally.of(games, np.array([len(messages)]), np.array([sum(map(len, messages))]))
+        self.tally += Tally.of_replay(replayed)
         self.played.update(range(int(games.turn[0] + games.done[0])))
         self.won.update(range(int(games.score[0])))
         self.lengths.update(map(len, messages))

@@ -16,15 +16,13 @@ import torch.distributed as dist
 
 from agents.device import choose_device, joined_ranks, keep_freed_memory, rank_and_world
 from agents.dialogue.gru.side import TEMPERATURE
-from agents.dialogue.registry import load_side
 from corpora.command import progress_bar, require_at_least
 from corpora.games import Game
-from corpora.scenarios import read_scenarios
-from envs import DYNAMIC, STATIC
+from envs import STATIC
 from envs.errors import InputError
+from sim.match import Match, Outcome, make_match
 from sim.selfplay import out_file
 from sim.selfplay.display import print_summary
-from sim.selfplay.match import Match, Outcome
 from sim.tally import Tally
 
 CPU_BATCH, GPU_BATCH = 500, 4096
@@ -72,7 +70,9 @@ def main(options: Options) -> None:
     device = choose_device(options.device)
     # What a user's player prints must not get into the JSON.
     with joined_ranks(device), contextlib.redirect_stdout(sys.stderr if options.json else sys.stdout):
-        match = make_match(options, device)
+        names = [options.agent, options.partner or options.agent]
+        match = make_match(names, options.seed, options.scenarios, options.static, options.temperature, device)
+        match = replace(match, mute=options.mute, record=bool(options.out))
         summary, sample = run_match(match, options)
         if rank_and_world()[0]:
             return
@@ -80,22 +80,6 @@ def main(options: Options) -> None:
         print(json.dumps(summary))
     else:
         print_summary(summary, match.config == STATIC, sample)
-
-
-def make_match(options: Options, device: torch.device) -> Match:
-    names = [options.agent, options.partner or options.agent]
-    sides = {name: load_side(name, device, options.temperature) for name in dict.fromkeys(names)}
-    scenarios = read_scenarios(options.scenarios) if options.scenarios else None
-    static = (
-        not any(scenario.moves.any() or scenario.turns > 1 for scenario in scenarios) if scenarios else options.static
-    )
-    if options.static and not static:
-        raise InputError(f"{options.scenarios}: its dots move, so it cannot be played with --static")
-    config = STATIC if static else replace(DYNAMIC, turns=max(s.turns for s in scenarios)) if scenarios else DYNAMIC
-    players = [sides[name] for name in names]
-    return Match(
-        names, players, config, options.seed, scenarios, device, options.mute, options.temperature, bool(options.out)
-    )
 
 
 def run_match(match: Match, options: Options) -> tuple[dict[str, Any], Game | None]:

@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from corpora.games import Game, read_whole_lines
+from corpora.outputs import append_line, require_writable
+from corpora.replay import replay
 from envs import STATIC
 from envs.errors import InputError
-from sim.selfplay.match import Match
+from sim.match import Match
 from sim.tally import Tally
 
 _TAIL = 1 << 24  # far more than a game's line
@@ -15,16 +17,18 @@ _TAIL = 1 << 24  # far more than a game's line
 
 def append(path: Path, lines: Iterable[bytes]) -> None:
     try:
-        with path.open("ab") as file:
-            file.writelines(lines)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; the games written so far are kept for --resume") from None
+        for line in lines:
+            append_line(path, line)
+    except InputError as error:
+        raise InputError(f"{error}; the games written so far are kept for --resume") from None
 
 
 def start(path: Path, overwrite: bool) -> None:
     if path.exists() and path.stat().st_size and not overwrite:
         raise InputError(f"{path} exists; pass --resume to finish its run, or --overwrite to replace it")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        require_writable(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(b"")
 
 
@@ -40,7 +44,7 @@ def resume(path: Path, match: Match, games: int) -> tuple[set[int], Tally, Game 
     done, tally, first = set[int](), Tally(), None
     for game in read_whole_lines(path):
         done.add(_index_in(match, game, games, path))
-        tally, first = tally + Tally.of_record(game), first or game
+        tally, first = tally + Tally.of_replay(replay(game)), first or game
     if len(done) != tally.scores.sum():
         raise InputError(f"cannot resume {path}: it holds a game twice")
     os.truncate(path, tail_start + len(whole) + len(newline))

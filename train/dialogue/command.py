@@ -19,7 +19,8 @@ from envs.errors import InputError
 from train.dialogue import sources
 from train.dialogue.fitting import listening_figures, mixture_loss, validation_games, vocabulary
 from train.dialogue.mixture import Augmenter, Mixture
-from train.loop import Metrics, Schedule, Task, fit, identity_of, require_free
+from train.loop import Metrics, Schedule, Task, fit
+from train.resuming import identity_of, require_free
 
 
 @dataclass

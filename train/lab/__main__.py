@@ -2,7 +2,7 @@
 
 import copy
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ from agents.checkpoint import save_checkpoint
 from agents.device import choose_device, joined_ranks, rank_and_world
 from agents.lab.model import SentenceModel
 from agents.lab.settings import KIND, Method, Settings
-from corpora.command import require_at_least, run_command
+from corpora.command import require_at_least, require_between, run_command
 from corpora.lab import wlp
 from corpora.lab.sentences import TagFilter, filtered
 from corpora.lab.verbs import commonest_verbs
@@ -21,6 +21,7 @@ from envs.errors import InputError
 from train.lab.examples import make_examples
 from train.lab.task import count_words, draw, sentence_loss, without_verb, word_loss
 from train.loop import Metrics, Schedule, Task, fit
+from train.resuming import identity_of, require_free
 
 LISTED_VERBS = 100
 MIN_COUNT = 6  # rarer words are unknown, as in the paper
@@ -77,10 +78,10 @@ class Options:
 
 
 def main(options: Options) -> None:
-    require_at_least(0, seed=options.seed, verb_share=options.verb_share)
+    require_at_least(0, seed=options.seed)
     require_at_least(0.01, epochs=options.epochs)
-    if options.verb_share > 1:
-        raise InputError(f"--verb-share must be from 0 to 1, not {options.verb_share}")
+    require_between(0, 1, verb_share=options.verb_share)
+    require_free(options.out, options.resume)
     method, preset, root = options.method, PRESETS[options.preset], options.data or wlp.default_folder()
     if method == "careful" and options.tags == "all":
         raise InputError("--tags all would copy quantities as if they were objects; use it with copy or no-copy")
@@ -113,7 +114,7 @@ def main(options: Options) -> None:
         save_checkpoint(options.out, KIND, settings, copy.deepcopy(model).half())
 
     mean_length = float(np.mean([len(example.words) + 1 for example in train]))
-    identity = asdict(options) | {"out": None, "device": None, "resume": None, "data": len(train)}
+    identity = identity_of(options) | {"data": len(train)}
     with joined_ranks(device):
         epoch = math.ceil(len(train) / (preset.batch * rank_and_world()[1]))
         steps = math.ceil((options.epochs or preset.epochs) * epoch)

@@ -1,7 +1,5 @@
 """What the three experiments share: their flags, their data, their schedule and their report."""
 
-import contextlib
-import io
 import math
 import shutil
 import sys
@@ -18,17 +16,18 @@ from tyro.conf import Positional
 
 from agents.checkpoint import save_checkpoint
 from agents.device import choose_device
+from agents.recipe import RUNS
 from agents.recipe.cache import cache_folder
 from agents.recipe.pretrained import PictureNetwork, TextNetwork, lasting_name
 from agents.recipe.sight import SightSettings
 from corpora.command import require_at_least
 from corpora.extras import require_extra
-from corpora.files import replacing
+from corpora.outputs import require_unused, write_whole
 from corpora.recipe.graph import Recipe
 from corpora.recipe.kitchen.write import real_graphs, write_kitchen
-from corpora.recipe.outputs import RUNS, require_unused
-from corpora.recipe.read import NOTICE, is_synthetic, read_recipes
-from corpora.tables import Table, print_tables
+from corpora.recipe.read import read_recipes
+from corpora.recipe.synthetic import NOTICE, is_synthetic
+from corpora.tables import Table, print_tables, tables_as_json
 from envs.errors import InputError
 from train.loop import Metrics, Schedule, Task, fit
 
@@ -82,9 +81,7 @@ class Experiment:
         label = f"{self.task}{', SYNTHETIC data' * self.synthetic}{', shuffled labels' * self.shuffle_labels}"
         tables = [table._replace(title=f"{table.title} ({label})") for table in tables]
         print_tables(tables, self.json)
-        with contextlib.redirect_stdout(io.StringIO()) as printed, replacing(self.folder / "results.json") as partial:
-            print_tables(tables, as_json=True)
-            partial.write_text(printed.getvalue(), encoding="utf-8")
+        write_whole(self.folder / "results.json", tables_as_json(tables) + "\n")
         self.finish()
         self.tell(f"{f'{NOTICE} ' * self.synthetic}Results are in {self.folder}.")
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from agents.recipe.ground import KIND, Choices, Grounder, GrounderSettings, choices
+from corpora.measures import precision_recall_f
 from corpora.recipe.graph import VISIBLE_TAGS
-from corpora.recipe.scores import precision_recall_f
 from corpora.tables import Cell, Table
 from train.recipe.boxed import WIDTH, BoxExperiment
 

@@ -14,8 +14,10 @@ from agents.device import choose_device
 from agents.dialogue.gru.settings import Ablation
 from agents.dialogue.scripted.side import ScriptedSide
 from corpora.command import require_at_least
-from corpora.files import data_folder, read_text, replacing
+from corpora.files import data_folder, read_text
 from corpora.games import Game, read_games
+from corpora.outputs import require_writable, write_whole
+from corpora.records import decode
 from corpora.replay import recorded_turns, require_usable
 from corpora.scenarios import read_scenarios
 from corpora.splits import split_games
@@ -25,9 +27,9 @@ from envs.errors import InputError
 from envs.seeding import derive_seed
 from sim.runner import deal_and_play
 from train.dialogue import sources
-from train.loop import identity_of
 from train.reproduce.table import MODELS, tables
 from train.reproduce.trial import Trial
+from train.resuming import identity_as_json, identity_of, require_same
 
 
 @dataclass
@@ -61,6 +63,14 @@ def main(options: Options) -> None:
         1, seeds=options.seeds, steps=options.steps, tokens=options.tokens, selfplay_games=options.selfplay_games
     )
     require_at_least(0, scripted_games=options.scripted_games, pretraining_steps=options.pretraining_steps)
+    # One experiment to a folder. A resumed run may add seeds and ablations.
+    record = options.out / "experiment.json"
+    identity = {name: v for name, v in identity_of(options).items() if name not in ("seeds", "ablations", "json")}
+    require_writable(record)
+    if record.exists():
+        if not options.resume:
+            raise InputError(f"{options.out} holds a run; pass --resume to continue it, or choose another --out")
+        require_same(record, read_text(record), identity)
     torch.set_num_threads(1)
     device, (games, source) = choose_device(options.device), _games(options)
     static = sources.people_static(data_folder()) if options.pretraining_steps else sources.Dialogues()
@@ -74,15 +84,15 @@ def main(options: Options) -> None:
         require_usable(train, [source], skipped)
         if not valid:
             raise InputError(f"{source}: the split needs at least 5 games with 2 turns won, each on its own scenario")
-        _claim(options, again=seed > 0)
+        write_whole(record, identity_as_json(identity))
         steps = options.pretraining_steps, options.steps
         trial = Trial(static, sources.Dialogues(train, valid), test, scenarios, steps, options.tokens, seed, device)
         for name, runs in results.items():
             path = options.out / f"{name}-{seed}" / "result.json"
             if not path.exists():
                 print(f"{MODELS[name]}, seed {seed}", file=sys.stderr)
-                _write(path, trial.run(name, path.parent))
-            runs.append(json.loads(read_text(path)))
+                write_whole(path, json.dumps(trial.run(name, path.parent), indent=1))
+            runs.append(decode(read_text(path), dict[str, Any], path, "the result of a trial"))
     whose = "of the authors' scenarios" if theirs.exists() else "generated scenarios"
     spread = f"Mean ± standard deviation over {options.seeds} seeds" if options.seeds > 1 else "One seed"
     note = f"{spread}; selfplay on {len(scenarios):,} {whose}."
@@ -104,23 +114,3 @@ def _games(options: Options) -> tuple[Sequence[Game], str]:
             "no games: run `python -m corpora fetch dynamic-onecommon`, or pass --games or --scripted-games"
         )
     return list(read_games(*files)), ", ".join(map(str, options.games)) or "people's games"
-
-
-def _claim(options: Options, again: bool) -> None:
-    """Keep a folder to one experiment. A resumed run may add seeds and ablations."""
-    path = options.out / "experiment.json"
-    identity = {
-        name: str(value) for name, value in identity_of(options).items() if name not in ("seeds", "ablations", "json")
-    }
-    if not path.exists():
-        _write(path, identity)
-    elif not (options.resume or again):
-        raise InputError(f"{options.out} already holds a run; pass --resume to continue it, or choose another --out")
-    for name, value in json.loads(read_text(path)).items():
-        if identity.get(name) != value:
-            raise InputError(f"cannot resume {options.out}: it was run with {name} {value}, not {identity.get(name)}")
-
-
-def _write(path: Path, content: dict[str, Any]) -> None:
-    with replacing(path) as partial:
-        partial.write_text(json.dumps(content, indent=1), encoding="utf-8")

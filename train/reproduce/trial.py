@@ -16,7 +16,7 @@ from corpora.turns import Style, Turn
 from envs import DYNAMIC, Scenario
 from envs.layout import NO_PICK
 from sim.evaluate import summarise
-from sim.selfplay.match import Match
+from sim.match import Match
 from sim.tally import Tally
 from train.dialogue.fitting import listening_figures, mixture_loss, vocabulary
 from train.dialogue.mixture import Augmenter, Mixture

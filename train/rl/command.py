@@ -12,14 +12,15 @@ from torch import Tensor, nn
 from agents.device import choose_device, joined_ranks, rank_and_world
 from agents.dialogue.gru.side import GruSide
 from agents.dialogue.registry import load_model, load_side
-from corpora.command import require_at_least
+from corpora.command import require_at_least, require_between
 from corpora.files import data_folder
 from envs.errors import InputError
 from envs.seeding import derive_seed
 from train.dialogue import sources
 from train.dialogue.fitting import mixture_loss
 from train.dialogue.mixture import Augmenter, Mixture
-from train.loop import Metrics, Schedule, Task, fit, identity_of, require_free
+from train.loop import Metrics, Schedule, Task, fit
+from train.resuming import identity_of, require_free
 from train.rl.curves import draw_curves
 from train.rl.drift import evaluate
 from train.rl.lessons import Teacher
@@ -79,9 +80,8 @@ def main(options: Options) -> None:
     values = vars(options)
     counts = "rollouts games turns minibatches epochs evaluate_every evaluation_games"
     require_at_least(1, **{name: values[name] for name in counts.split()})
-    require_at_least(
-        0, **{name: values[name] for name in ("kl", "supervised", "word_cost", "move_cost", "lookalikes", "seed")}
-    )
+    require_at_least(0, **{name: values[name] for name in ("kl", "supervised", "word_cost", "move_cost", "seed")})
+    require_between(0, 1, lookalikes=options.lookalikes)
     require_at_least(2, horizon=options.horizon)
     require_at_least(0.01, temperature=options.temperature)
     require_at_least(1e-9, learning_rate=options.learning_rate)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from corpora.files import replacing
+from corpora.outputs import replacing
 from train.loop import Metrics
 
 

@@ -8,14 +8,16 @@ from pathlib import Path
 from PIL.PngImagePlugin import PngInfo
 
 from corpora.files import data_folder
+from corpora.outputs import replacing
 from corpora.recipe.boxes import BOXES, Box, write_boxes
 from corpora.recipe.graph import Change, Edge, Recipe
 from corpora.recipe.kitchen.cast import Cast
 from corpora.recipe.kitchen.paint import Scene
 from corpora.recipe.kitchen.pantry import Colour
 from corpora.recipe.kitchen.wording import reword
-from corpora.recipe.read import NOTICE, mark_synthetic, read_recipes
+from corpora.recipe.read import read_recipes
 from corpora.recipe.standoff import write_standoff
+from corpora.recipe.synthetic import NOTICE, mark_synthetic
 from envs.errors import InputError
 
 FRAME, STEP_PICTURE = (96, 96), (224, 192)
@@ -37,7 +39,6 @@ def real_graphs(path: Path | None) -> list[Recipe]:
 
 
 def write_kitchen(graphs: Sequence[Recipe], folder: Path, seed: int) -> None:
-    (folder / "pictures").mkdir(parents=True, exist_ok=True)
     mark_synthetic(folder)
     recipes, boxes = [], []
     for number, graph in enumerate(graphs, 1):
@@ -107,5 +108,6 @@ def _draw_step(cast: Cast, step: int, table: Colour, file: Path) -> list[Box]:
 def _save(scene: Scene, file: Path) -> Path:
     notes = PngInfo()
     notes.add_text("Description", NOTICE)
-    scene.picture.save(file, pnginfo=notes, compress_level=1)
+    with replacing(file) as partial:
+        scene.picture.save(partial, pnginfo=notes, compress_level=1)
     return file

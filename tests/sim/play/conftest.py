@@ -10,10 +10,10 @@ from corpora.games import read_games
 from envs import DYNAMIC
 from sim.drawing.canvas import Canvas
 from sim.drawing.window import WINDOW, in_layout
+from sim.match import Match
 from sim.play.record import Record
 from sim.play.screen import PlayScreen
 from sim.play.sitting import PARTNER, PERSON, Sitting
-from sim.selfplay.match import Match
 
 
 class Obedient:

@@ -6,14 +6,16 @@ from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import torch
 
 from agents.dialogue.players import MakeSide
-from agents.dialogue.registry import is_gru
+from agents.dialogue.registry import is_gru, load_side
 from corpora.games import Game
-from envs import Config, Games, Scenario, generate_scenario
+from corpora.scenarios import read_scenarios
+from envs import DYNAMIC, STATIC, Config, Games, InputError, Scenario, generate_scenario
 from sim.runner import deal, game_seeds, play
 from sim.tally import Tally
 
@@ -89,6 +91,21 @@ class Match:
             seconds,
             threading.get_ident(),
         )
+
+
+def make_match(
+    names: Sequence[str], seed: int, scenario_file: Path | None, static: bool, temperature: float, device: torch.device
+) -> Match:
+    """Between two players, named as on the command line. A file of scenarios settles which game it is."""
+    sides = {name: load_side(name, device, temperature) for name in dict.fromkeys(names)}
+    scenarios, config = None, STATIC if static else DYNAMIC
+    if scenario_file:
+        scenarios = read_scenarios(scenario_file)
+        moving = any(scenario.moves.any() or scenario.turns > 1 for scenario in scenarios)
+        if static and moving:
+            raise InputError(f"{scenario_file}: its dots move, so it cannot be played with --static")
+        config = replace(DYNAMIC, turns=max(scenario.turns for scenario in scenarios)) if moving else STATIC
+    return Match(names, [sides[name] for name in names], config, seed, scenarios, device, temperature=temperature)
 
 
 def _ahead(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:

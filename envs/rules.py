@@ -139,7 +139,7 @@ class Games:
             "visible": own(views.visible[at]),
             "size": own(views.size[at]),
             "shade": own(views.shade[at]),
-            "was_selected": own(views.dot[at] == self.last_dots[at[:2]]).view(np.int8),
+            "was_selected": own(views.dot[at] == self.last_dots[at[:2]]).astype(np.int8),
             "was_selectable": own(views.was_selectable[at]),
             **self._counters(state, player, state[rule.PICKS + player], state[rule.PICKS + 1 - player]),
             "message": (self._unread if player == state[rule.MOVER] else self._answered)[row],

@@ -6,13 +6,13 @@ import socket
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 
 from corpora import command
 from corpora.files import data_folder
 
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+pytest_plugins = ["tests.made_up"]
 
 
 @pytest.fixture(scope="session")
@@ -55,28 +55,6 @@ def refused(run):
         return stop.value.code
 
     return refused
-
-
-@pytest.fixture(scope="session")
-def static_game():
-    """A function from a seed to both players' lines of a made-up game, in OneCommon's form."""
-
-    def lines(seed):
-        dots = np.random.default_rng(seed).uniform(-0.7, 0.7, (9, 4)).round(3)
-        dots[2, 3] = -1
-        text = ""
-        for ids, speakers, phrase in [(range(7), "YOU: THEM:", "1 3 5"), (range(2, 9), "THEM: YOU:", "9 9 10")]:
-            opener, other = speakers.split()
-            text += (
-                f"<input> {' '.join(map(str, dots[ids].ravel()))} </input> "
-                f"<dialogue> {opener} a dark dot ? <eos> {other} yes pick it <eos> {opener} ok <selection> </dialogue> "
-                f"<referents> {phrase} {' '.join(str(int(dot == 2)) for dot in ids)} </referents> "
-                f"<output> {ids.index(2)} </output> <real_ids> {' '.join(map(str, ids))} </real_ids> "
-                f"<chat_id> C_{seed} </chat_id>\n"
-            )
-        return text
-
-    return lines
 
 
 @pytest.fixture(scope="session")

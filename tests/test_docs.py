@@ -1,51 +1,86 @@
-"""The docs' code blocks. Commands are run small, in order; those that need a network or a person are only parsed."""
+"""The docs' code blocks. Each page's commands are run in order, small and on made-up data; `fetch` is only parsed."""
 
 import re
 import shlex
+import sys
 from pathlib import Path
 
+import pygame
 import pytest
 
-from corpora.files import data_folder
+from corpora.lab.egoexolearn import NARRATIONS, SENTENCE
+from corpora.scenarios import write_scenarios
+from envs import generate_scenario
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NETWORK = "--network networks/resnet --cache cache"
+FITTING = f"{NETWORK} --epochs 1"
+# The flags added to a command: those of the first key whose words it has.
 SMALL = {
     "sim.selfplay": "--games 3",
-    "sim.evaluate": "",
-    "sim.compare": "",
     "sim.audit": "--games 2 --cases 2",
-    "sim.report": "",
+    "sim.bench": "--scale 0.01 --repeats 1",
+    "sim.play": "--out played.jsonl",
     "sim.replay --gif": "--turns 1 --fps 2 --scale 0.5",
-    "sim.lab write": "",
-    "corpora stats": "",
-    "corpora export": "",
-    "train.dialogue": "--steps 1 --scripted-games 2 --validation-games 1 --no-people",
-    "train.rl": "--rollouts 1 --games 3 --evaluation-games 1 --no-people",
+    "sim.lab score": "--no-meteor",
+    "sim.recipe retrieve": NETWORK,
+    "sim.recipe": "--cache cache",
+    "train.dialogue": "--steps 1 --scripted-games 2 --validation-games 1",
+    "train.rl": "--rollouts 1 --games 3 --evaluation-games 1",
+    "train.mpe": "--rollouts 1 --games 4 --test-rollouts 1",
+    "train.reproduce": "--scripted-games 8 --pretraining-steps 1 --steps 1 --tokens 200 --selfplay-games 2",
+    "train.lab": "--epochs 0.1",
+    "train.recipe retrieve --paper": f"{FITTING} --folds 2 --first-folds 1 --out paper",
+    "train.recipe retrieve": f"{FITTING} --folds 2",
+    "train.recipe BRAT_FOLDER": f"{FITTING} --bert networks/bert --boxes BRAT_FOLDER/boxes.json --out {{task}}",
+    "train.recipe": f"{FITTING} --bert networks/bert --graphs graphs",
 }
 
 
 def commands(page):
     lines = page.read_text(encoding="utf-8").replace("\\\n", " ").splitlines()
     found = (re.match(r"\s*(?:python|torchrun .*?) -m (.*)", line) for line in lines)
-    return [shlex.split(match[1], comments=True) for match in found if match]
+    return [shlex.split(match[1].replace("$COMMONGROUND_DATA", "data"), comments=True) for match in found if match]
+
+
+@pytest.fixture
+def workplace(run, made_up_data, tiny_wlp, tiny_networks, salads, tmp_path, monkeypatch):
+    """A working folder with a stand-in for everything that the docs name."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("train.recipe.retrieve.PAPER_EPOCHS", 1)
+    for folder in ("data/egoexolearn-lab", "Visual-Recipe-Flow"):
+        Path(folder).mkdir()
+    links = {"examples": ROOT / "examples", "networks": tiny_networks, "graphs": salads(30), "data/wlp": tiny_wlp}
+    links |= dict.fromkeys(["data/step-photos", "Visual-Recipe-Flow/data"], tmp_path / "BRAT_FOLDER")
+    for name, target in links.items():
+        Path(name).symlink_to(target)
+    run("sim.recipe", "kitchen", "--graphs", "graphs", "--out", "BRAT_FOLDER")
+    write_scenarios("data/dynamic-onecommon/scenarios_4.json.zip", [generate_scenario(0, index) for index in range(3)])
+    for name, text in {
+        NARRATIONS: f"start,end,{SENTENCE},noun,verb,video_uid\n0,5,Shake the tube.,[0],[0],a",
+        "narration_noun_taxonomy.csv": "label\ntube",
+        "narration_verb_taxonomy.csv": "label\nshake",
+    }.items():
+        Path("data/egoexolearn-lab", name).write_text(text)
+    interval = sys.getswitchinterval()
+    yield
+    sys.setswitchinterval(interval)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_commands_code_and_links_work(page, run, parsed, tmp_path, monkeypatch):
+def test_a_pages_commands_code_and_links_work(page, run, parsed, workplace):
     text = page.read_text(encoding="utf-8")
     for target in re.findall(r"\]\(([\w./-]+\.(?:md|py|gif|png))[#)]", re.sub("`[^`\n]*`", "", text)):
         assert (page.parent / target).exists()
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    monkeypatch.chdir(tmp_path)
     for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(code, {})
-    for module, *words in commands(page):
-        kind = next((kind for kind in SMALL if set(kind.split()) <= {module, *words}), None)
-        arguments = [word.replace("$COMMONGROUND_DATA", str(data_folder())) for word in words]
-        if kind and "--scenarios" in words:  # reading the authors' 2,000 is slow, and tested apart
-            del arguments[words.index("--scenarios") : words.index("--scenarios") + 2]
-        if kind and not any(str(data_folder()) in argument for argument in arguments):
-            assert run(module, *arguments, *SMALL[kind].split())
-        else:
-            assert parsed(module, *arguments)
+    for words in commands(page):
+        if "fetch" in words:
+            assert parsed(*words)
+            continue
+        if words[0] in ("sim.play", "sim.replay"):
+            pygame.display.init()
+            pygame.event.post(pygame.event.Event(pygame.QUIT))
+        flags = next((flags for kind, flags in SMALL.items() if set(kind.split()) <= set(words)), "")
+        run(*words, *flags.format(task="".join(words[1:2])).split())

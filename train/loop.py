@@ -1,6 +1,5 @@
 """The one training loop: schedule, data parallelism, validation, checkpoints and resume."""
 
-import contextlib
 import sys
 import time
 from collections import defaultdict
@@ -13,11 +12,11 @@ import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
-from torch.utils.tensorboard import SummaryWriter
 
 from agents.device import keep_freed_memory, rank_and_world
 from corpora.command import progress_bar
 from envs.errors import InputError
+from train.board import Board
 from train.optimizer import Optimizer
 from train.resuming import LOGS, require_free, restore_state, save_state
 
@@ -77,9 +76,8 @@ def fit(
     first = int(optimizer.state["steps"])
     logged: defaultdict[str, list[float]] = defaultdict(list)
     since = time.perf_counter()
-    with contextlib.ExitStack() as stack:
-        bar = stack.enter_context(progress_bar(show=rank == 0 and not quiet))
-        board = stack.enter_context(SummaryWriter(folder / LOGS, purge_step=first + 1)) if folder and not rank else None
+    board = Board(folder / LOGS, first + 1) if folder and not rank else None
+    with progress_bar(show=rank == 0 and not quiet) as bar:
         job = bar.add_task("training", total=schedule.steps, completed=first)
         for step in range(first - (task.validate_first and not history), schedule.steps):
             if step >= first:
@@ -97,8 +95,7 @@ def fit(
             logged, since = defaultdict(list), time.perf_counter()
             if folder and board:
                 save_state(folder, _state(task.model, optimizer), identity, history)
-                for name, value in figures.items():
-                    board.add_scalar(name, value, step + 1)
+                board.add(step + 1, figures)
             if not quiet:
                 print(
                     "  ".join(f"{name} {value:.5g}" for name, value in history[-1].items()), file=sys.stderr, flush=True

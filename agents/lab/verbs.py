@@ -1,29 +1,22 @@
 """Ranking verbs for scenes of a video with a video-text model, with no training: section 3.2 of the VideoCLIP paper."""
 
-import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 
+from agents.lab.clips import Pixels, clips
 from agents.lab.protocol import Scene
+from agents.pretrained import Pretrained
 from corpora.extras import require_extra
-from corpora.lab.tracks import PERIOD
-from corpora.video import read_frames
 from envs.errors import InputError
 
 DEFAULT_MODEL = "microsoft/xclip-base-patch32"  # stands in for the paper's VideoCLIP
-PREPROCESSOR = "preprocessor_config.json"
-RATE = 4.0  # frames a second to choose from
-MARGIN = PERIOD / 2  # a frame of a track stands for the seconds on either side of it
 
 Prompt = Literal["verb", "verb-objects"]
 Ranking = list[tuple[str, float]]  # verbs and their shares of a softmax over the list, best first
-Pixels = NDArray[np.uint8]
 
 
 def prompt_text(prompt: Prompt, verb: str, objects: Sequence[str]) -> str:
@@ -42,24 +35,10 @@ class VerbRanker:
 
     def __init__(self, name: str, device: torch.device) -> None:
         require_extra("lab", "av", "transformers")
-        import huggingface_hub
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        huggingface_hub.logging.set_verbosity_error()
-        try:
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-            if config.model_type != "xclip":
-                raise ValueError(f"it is a {config.model_type} model, not a video-text model of the X-CLIP family")
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            self.model = transformers.AutoModel.from_pretrained(name, config=config).to(device).eval()
-            # Read by hand, since the library's own video processor needs torchvision.
-            scaling = json.loads(Path(transformers.utils.cached_file(name, PREPROCESSOR) or "").read_bytes())
-            self.mean, self.deviation = torch.tensor(scaling["image_mean"]), torch.tensor(scaling["image_std"])
-        except Exception as error:  # the hub, its HTTP client and each file format have errors of their own
-            cause = " ".join(str(error).split()).partition(". ")[0][:200]
-            raise InputError(f"cannot download or load the video model {name}: {cause}") from None
+        self.model = Pretrained(name, device)
+        config = self.model.config
+        if config.model_type != "xclip":
+            raise InputError(f"{name}: a {config.model_type} model, not a video-text model of the X-CLIP family")
         self.frames, self.side = config.vision_config.num_frames, config.vision_config.image_size
 
     def rank(
@@ -85,37 +64,12 @@ class VerbRanker:
 
     @torch.inference_mode()
     def _shares(self, clip: Pixels, texts: Sequence[str]) -> list[float]:
-        pixels = (torch.from_numpy(clip) / 255 - self.mean) / self.deviation
-        pixels = pixels.permute(0, 3, 1, 2)
+        pixels = self.model.normalised(clip)
         if min(pixels.shape[2:]) != self.side:
             size = [round(edge * self.side / min(pixels.shape[2:])) for edge in pixels.shape[2:]]
             pixels = torch.nn.functional.interpolate(pixels, size, mode="bilinear")
         top, left = ((edge - self.side) // 2 for edge in pixels.shape[2:])
-        centre = pixels[None, :, :, top : top + self.side, left : left + self.side].to(self.model.device)
-        words = self.tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt").to(self.model.device)
-        return self.model(pixel_values=centre, **words).logits_per_video[0].softmax(0).tolist()
-
-
-def clips(
-    video: Path, spans: Sequence[tuple[float, float]], count: int, side: int
-) -> Iterator[tuple[tuple[float, float], Pixels]]:
-    """`count` evenly spaced frames of each span, in one pass over the video that holds only the frames still needed."""
-    ticks = {
-        (start, end): (np.linspace(max(0, start - MARGIN), end + MARGIN, count) * RATE).round().astype(int).tolist()
-        for start, end in spans
-    }
-    waiting = sorted(ticks, key=lambda span: -ticks[span][-1])
-    needed_until = {tick: ticks[span][-1] for span in reversed(waiting) for tick in ticks[span]}
-    held: dict[int, Pixels] = {}
-    for tick, frame in enumerate(read_frames(video, RATE, side)):
-        if tick in needed_until:
-            held = {old: pixels for old, pixels in held.items() if needed_until[old] >= tick} | {tick: frame.pixels}
-        while waiting and ticks[waiting[-1]][-1] == tick:
-            span = waiting.pop()
-            yield span, np.stack([held[wanted] for wanted in ticks[span]])
-        if not waiting:
-            return
-    if waiting and waiting[0][1] > frame.time + MARGIN:
-        raise InputError(f"{video}: it ends at {frame.time:g} s, but the track goes on to {waiting[0][1]:g} s")
-    for span in waiting:
-        yield span, np.stack([held.get(wanted, frame.pixels) for wanted in ticks[span]])
+        centre = pixels[None, :, :, top : top + self.side, left : left + self.side]
+        words = self.model.tokenizer(list(texts), padding=True, truncation=True, return_tensors="pt")
+        output = self.model.network(pixel_values=centre, **words.to(self.model.device))
+        return output.logits_per_video[0].softmax(0).tolist()

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from agents.grounding import mlp
-from agents.recipe.pretrained import PictureNetwork
+from agents.recipe.features import PictureNetwork
 from agents.recipe.sight import SightSettings, Standardiser, cosines
 from agents.recipe.text import Reading, SpanEncoder, TextSettings
 from corpora.recipe.graph import Recipe

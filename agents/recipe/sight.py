@@ -10,7 +10,7 @@ from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
 from agents.grounding import EntitySetEncoder
-from agents.recipe.pretrained import PictureNetwork
+from agents.recipe.features import PictureNetwork
 from corpora.recipe.boxes import Box, require_pictures
 from corpora.recipe.graph import Recipe
 

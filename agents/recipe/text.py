@@ -10,7 +10,7 @@ from torch.nn.functional import pad
 from torch.nn.utils.rnn import pad_sequence
 
 from agents.grounding import PAD, TextEncoder, Vocabulary, WordEmbedding
-from agents.recipe.pretrained import TextNetwork
+from agents.recipe.features import TextNetwork
 from corpora.recipe.graph import Range, Recipe
 from corpora.recipe.words import normal, split_words
 

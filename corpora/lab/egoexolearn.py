@@ -5,7 +5,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from corpora.lab.rows import Row, read_rows
+from corpora.lab.cells import Row
+from corpora.lab.rows import read_rows
 from corpora.lab.runs import Run
 from corpora.lab.steps import Step
 from corpora.lab.tracks import PERIOD, Sighting, Track

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from corpora.files import read_text
-from corpora.lab.rows import MAX_BYTES, plain_text
+from corpora.lab.cells import plain_text
+from corpora.lab.rows import MAX_BYTES
 from corpora.lab.sentences import ACTION, Sentence, distinct
 from envs.errors import InputError
 

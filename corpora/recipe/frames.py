@@ -1,12 +1,13 @@
 """A video's frames under the numbers that Visual Recipe Flow gives them."""
 
+import io
 import math
 from pathlib import Path
 
 from PIL import Image
 
 from corpora.extras import require_extra
-from corpora.outputs import replacing
+from corpora.outputs import write_whole
 from corpora.recipe.vrf import frame_name
 from corpora.video import read_frames
 
@@ -28,6 +29,7 @@ def write_frames(video: Path, folder: Path) -> int:
         recorded = float(stream.average_rate or stream.guessed_rate or RATE)
     number = 0
     for number, frame in enumerate(read_frames(video, recorded / max(1, math.ceil(int(recorded) / RATE))), 1):
-        with replacing(folder / frame_name(number)) as partial:
-            Image.fromarray(frame.pixels).save(partial, quality=95)
+        # Given a file, Pillow does not notice when a JPEG is cut short by a full disk.
+        Image.fromarray(frame.pixels).save(jpeg := io.BytesIO(), "JPEG", quality=95)
+        write_whole(folder / frame_name(number), jpeg.getvalue())
     return number

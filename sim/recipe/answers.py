@@ -11,9 +11,10 @@ import torch
 from agents.checkpoint import load_checkpoint
 from agents.device import choose_device
 from agents.grounding import UNKNOWN
+from agents.pretrained import lasting_name
 from agents.recipe import ground, link, retrieve
 from agents.recipe.cache import cache_folder
-from agents.recipe.pretrained import PictureNetwork, TextNetwork, content_hash, lasting_name
+from agents.recipe.features import PictureNetwork, TextNetwork, content_hash
 from agents.recipe.sight import SightSettings, see
 from agents.recipe.text import Reading, TextSettings, read
 from corpora.recipe.boxes import Box
@@ -57,7 +58,7 @@ class Answerer:
         return Answers(_rank_pictures(asked, pictures, network, model.scores), settings.sight.synthetic)
 
     def retrieve_untrained(self, recipes: Sequence[Recipe], pictures: Sequence[Path], name: str) -> Answers:
-        network = PictureNetwork(lasting_name(name), self.cache, self.device)
+        network = PictureNetwork(lasting_name(name), self.device, self.cache)
         asked = retrieve.ask(_actions(recipes, need_before=True), network, captions=True)
         return Answers(_rank_pictures(asked, pictures, network, retrieve.untrained_scores), synthetic=False)
 
@@ -98,11 +99,11 @@ class Answerer:
         return Answers(questions, model.settings.sight.synthetic)
 
     def _pictures(self, sight: SightSettings) -> PictureNetwork:
-        return PictureNetwork(sight.network, self.cache, self.device, sight.size)
+        return PictureNetwork(sight.network, self.device, self.cache, sight.size)
 
     def _read(self, recipes: Sequence[Recipe], text: TextSettings, by_line: bool = True) -> list[Reading]:
         if text.bert:
-            return read(recipes, text, TextNetwork(text.bert, self.cache, self.device), by_line)
+            return read(recipes, text, TextNetwork(text.bert, self.device, self.cache), by_line)
         readings = read(recipes, text, None, by_line)
         unknown = float((torch.cat([reading.tokens for reading in readings]) == UNKNOWN).float().mean())
         if unknown > 0.5:

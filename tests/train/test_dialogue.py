@@ -16,15 +16,6 @@ from train.dialogue.lifting import Lifter
 from train.dialogue.mirror import mirrored
 
 
-@pytest.fixture
-def made_up_data(tmp_path, monkeypatch, static_game):
-    (folder := tmp_path / "data" / "onecommon").mkdir(parents=True)
-    for name, seeds in [("train", range(60)), ("valid", range(60, 80))]:
-        (folder / f"{name}_reference_1.txt").write_text("".join(map(static_game, seeds)))
-    monkeypatch.setenv("COMMONGROUND_DATA", str(folder.parent))
-    return folder
-
-
 def history(folder):
     return json.loads(load_tensors(folder / "resume.safetensors")[1]["history"])
 

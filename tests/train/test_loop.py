@@ -1,5 +1,6 @@
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from torch import nn
 
 from envs import InputError
@@ -33,3 +34,5 @@ def test_a_resumed_run_ends_exactly_where_an_unbroken_one_does(tmp_path):
         fit(resumed, Schedule(61, 0.02, validate_every=20), tmp_path, resume=True)
     assert [row["loss"] for row in fit(resumed, SCHEDULE, tmp_path, resume=True)] == [row["loss"] for row in history]
     torch.testing.assert_close(resumed.model.state_dict(), unbroken.model.state_dict(), atol=0, rtol=0)
+    logged = EventAccumulator(str(tmp_path / "logs")).Reload().Scalars("loss")
+    assert {point.step: point.value for point in logged} == pytest.approx({row["step"]: row["loss"] for row in history})

@@ -16,9 +16,10 @@ from tyro.conf import Positional
 
 from agents.checkpoint import save_checkpoint
 from agents.device import choose_device
+from agents.pretrained import lasting_name
 from agents.recipe import RUNS
 from agents.recipe.cache import cache_folder
-from agents.recipe.pretrained import PictureNetwork, TextNetwork, lasting_name
+from agents.recipe.features import PictureNetwork, TextNetwork
 from agents.recipe.sight import SightSettings
 from corpora.command import require_at_least
 from corpora.extras import require_extra
@@ -109,10 +110,10 @@ class Experiment:
     @cached_property
     def picture_network(self) -> PictureNetwork:
         size = self.picture_size or (DRAWN_SIZE if self.synthetic and self.network == RESNET else None)
-        return PictureNetwork(lasting_name(self.network), cache_folder(self.cache), choose_device(self.device), size)
+        return PictureNetwork(lasting_name(self.network), choose_device(self.device), cache_folder(self.cache), size)
 
     def text_network(self, name: str) -> TextNetwork:
-        return TextNetwork(lasting_name(name), cache_folder(self.cache), choose_device(self.device))
+        return TextNetwork(lasting_name(name), choose_device(self.device), cache_folder(self.cache))
 
     def sight(self, features: Tensor) -> SightSettings:
         return SightSettings(self.picture_network.name, self.picture_network.size, features.shape[1], self.synthetic)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from agents.recipe.pretrained import PictureNetwork, content_hash
+from agents.recipe.features import PictureNetwork, content_hash
 from agents.recipe.retrieve import Asked, ask
 from corpora.recipe.graph import Recipe
 from corpora.recipe.pictures import Region

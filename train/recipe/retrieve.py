@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from agents.recipe.pretrained import TextNetwork
+from agents.recipe.features import TextNetwork
 from agents.recipe.retrieve import KIND, Retriever, RetrieverSettings, has_captions, similarity, untrained_scores
 from agents.recipe.text import TextSettings, read, text_settings
 from corpora.command import require_at_least
@@ -25,6 +25,7 @@ from train.recipe.ranking import recall_and_rank, triplet_loss
 from train.recipe.splits import even_folds
 
 Name = Literal["text", "picture", "both", "traced", "blend"]
+PAPER_EPOCHS = 350
 HELD_OUT = 5  # a blend sets one in this many training recipes aside, to weigh its evidence on
 
 
@@ -80,8 +81,9 @@ class Retrieve(Experiment):
 
     def schedule(self, batches: int) -> Schedule:
         schedule = super().schedule(batches)
-        constant = dataclasses.replace(schedule, steps=350 * batches, learning_rate=1e-5, warmup=0, cooldown=0)
-        return constant if self.paper else schedule
+        if not self.paper:
+            return schedule
+        return dataclasses.replace(schedule, steps=PAPER_EPOCHS * batches, learning_rate=1e-5, warmup=0, cooldown=0)
 
     @cached_property
     def pairs(self) -> PicturePairs:

@@ -73,5 +73,12 @@ def test_merging_keeps_shared_entities_that_overlap_and_are_not_unsure(coco, tmp
     assert found["Box agreement", "agreement on the attribute"] == pytest.approx([1 / 3])
     merged = [(box.node, box.rectangle, box.state) for box in read_boxes(tmp_path / "merged.json")]
     assert merged == [("close", (0, 0, 10, 9), "done"), ("disputed", (0, 0, 10, 10), None)]
-    with pytest.raises(InputError, match="merged.json exists"):
+    with pytest.raises(InputError, match="merged.json already exists"):
         agree(first, second, tmp_path / "merged.json")
+
+
+def test_the_command_compares_and_merges(run, coco, tmp_path):
+    files = [coco(f"{height}.json", ("onion", F, [0, 0, 10, height], None)) for height in (10, 8)]
+    tables = run("corpora", "agree", *files, "--merge", tmp_path / "merged.json", "--json")
+    assert {"measure": "mean IoU", "value": 0.8} in tables["Box agreement"]
+    assert [box.rectangle for box in read_boxes(tmp_path / "merged.json")] == [(0, 0, 10, 9)]

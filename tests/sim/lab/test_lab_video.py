@@ -2,26 +2,15 @@
 
 import json
 
-import numpy as np
 import pytest
 
-from agents.lab.verbs import clips, confident_verb, prompt_text
+from agents.lab.clips import clips
+from agents.lab.verbs import confident_verb, prompt_text
 from corpora.video import read_frames
 from envs.errors import InputError
 
-av = pytest.importorskip("av")
+pytest.importorskip("av")
 pytest.importorskip("transformers")
-
-
-@pytest.fixture
-def video(tmp_path):
-    """Ten seconds whose grey level is 20 times the time."""
-    with av.open(tmp_path / "run.mkv", "w") as container:
-        stream = container.add_stream("ffv1", rate=10, width=64, height=32, pix_fmt="bgr0")
-        for index in range(100):
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((32, 64, 3), 2 * index, np.uint8))))
-        container.mux(stream.encode())
-    return tmp_path / "run.mkv"
 
 
 @pytest.fixture
@@ -64,7 +53,7 @@ def test_an_unreadable_video_gets_one_line(lab, track, tmp_path, content):
 
 
 def test_a_model_that_does_not_load_gets_one_line(lab, track, video, tmp_path):
-    with pytest.raises(SystemExit, match=r"\Aerror: cannot download or load the video model .*\Z"):
+    with pytest.raises(SystemExit, match=r"\Aerror: .*: cannot be downloaded or loaded as a pretrained network: .*\Z"):
         lab("write", track, "--video", video, "--video-model", tmp_path)
 
 

@@ -67,7 +67,7 @@ def test_a_full_disk_leaves_no_half_line_and_the_game_is_tried_again(person):
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
     try:
         person.play_turn(win=False)
-        with pytest.raises(InputError, match="played.jsonl: File too large; 1 of your games"):
+        with pytest.raises(InputError, match="played.jsonl: cannot be written: File too large; 1 of your games"):
             record.close()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -11,21 +11,14 @@ from corpora.lab.sentences import Entity, Sentence
 from train.lab.examples import make_examples
 from train.loop import Schedule
 
-ADD = "Add\tB-Action\n5\tB-Amount\nml\tI-Amount\n{0}\tB-Reagent\n.\tO\n"
-RINSE = "Rinse\tB-Action\nthe\tO\n{0}\tB-Reagent\nin\tO\nflask\tB-Location\n.\tO\n"
-
 
 @pytest.fixture
-def fit(tmp_path, monkeypatch):
+def fit(tmp_path, tiny_wlp, monkeypatch):
     sizes = {"width": 32, "layers": 1, "heads": 2, "feedforward": 32, "dropout": 0.0}
     monkeypatch.setitem(command.PRESETS, "small", command.Preset(sizes, Schedule(0, 0.02), epochs=2, batch=8))
-    for split, count in (("train", 80), ("dev", 4)):
-        (tmp_path / split).mkdir()
-        lines = (form.format(f"{split}{number}") for number in range(count) for form in (ADD, RINSE))
-        (tmp_path / split / "p_conll.txt").write_text("\n".join(lines))
 
     def run(out, *flags):
-        run_command(command.Options, command.main, ["--data", str(tmp_path), "--out", str(tmp_path / out), *flags])
+        run_command(command.Options, command.main, ["--data", str(tiny_wlp), "--out", str(tmp_path / out), *flags])
         return tmp_path / out
 
     return run

@@ -5,19 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-import torch
 from PIL import Image
 
 import sim.recipe.__main__ as use
 import train.recipe.__main__ as fit
 from corpora.command import run_command
-from corpora.recipe.graph import Edge, Node, Recipe
 from corpora.recipe.kitchen import pantry
-from corpora.recipe.layout import lay_out
-from corpora.recipe.standoff import write_standoff
-
-transformers = pytest.importorskip("transformers")
-pytest.importorskip("matplotlib_fontja")
 
 EXAMPLE = Path(__file__).parents[3] / "examples/recipe"
 
@@ -26,30 +19,10 @@ def run(module, *words):
     run_command(module.Command, lambda command: command.run(), [str(word) for word in words])
 
 
-def salad(id):
-    """Two foods are prepared apart, and then each goes into a container of its own."""
-    tags = {"f": "F", "a": "Ac", "t": "T"}
-    layout = lay_out([], ["fafa", "ftafta"])
-    nodes = {f"T{at}": Node(tags[letter], at, at + 1) for at, letter in enumerate(layout.text) if letter in tags}
-    edges = [(0, 1, "Targ"), (2, 3, "Targ"), (1, 5, "F-eq"), (3, 8, "F-eq")]
-    edges += [(5, 7, "Targ"), (6, 7, "Dest"), (8, 10, "Targ"), (9, 10, "Dest")]
-    return Recipe(id, Path(), *layout, nodes, [Edge(f"T{a}", f"T{b}", label) for a, b, label in edges])
-
-
 @pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("recipe")
-    write_standoff([salad(f"salad-{number}") for number in range(60)], folder / "graphs")
-    run(use, "kitchen", "--graphs", folder / "graphs", "--out", folder / "kitchen")
-    torch.manual_seed(0)
-    sight = transformers.ResNetConfig(embedding_size=48, hidden_sizes=[64], depths=[1], layer_type="basic")
-    transformers.ResNetModel(sight).save_pretrained(folder / "resnet")
-    (folder / "resnet/preprocessor_config.json").write_text('{"size": 24}')
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pantry.FOODS, *pantry.CONTAINERS, *pantry.CUTTING]
-    transformers.BertTokenizer({word: id for id, word in enumerate(words)}).save_pretrained(folder / "bert")
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 32}
-    text = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=16, **sizes)
-    transformers.BertModel(text).save_pretrained(folder / "bert")
+def home(tmp_path_factory, salads, tiny_networks):
+    folder = shutil.copytree(tiny_networks, tmp_path_factory.mktemp("recipe"), dirs_exist_ok=True)
+    run(use, "kitchen", "--graphs", salads(60), "--out", folder / "kitchen")
     return folder
 
 
@@ -81,9 +54,8 @@ def test_retrieve_learns_and_falls_to_chance_on_shuffled_labels(home):
     assert learned > 6 * chance and shuffled < 3 * chance
 
 
-def test_retrieve_draws_its_own_data_and_ranks_a_users_pictures(home, tmp_path):
-    write_standoff([salad(f"salad-{number}") for number in range(6)], home / "few")
-    flags = ["--graphs", home / "few", "--folds", 2, "--epochs", 1, "--models", "text", "blend"]
+def test_retrieve_draws_its_own_data_and_ranks_a_users_pictures(home, salads, tmp_path):
+    flags = ["--graphs", salads(6), "--folds", 2, "--epochs", 1, "--models", "text", "blend"]
     train(home, "retrieve", "retrieve", *flags, data=None)
     for number, colour in enumerate(["red", "green", "blue"]):
         Image.new("RGB", (30, 20), colour).save(tmp_path / f"写真{number}.png")
@@ -110,12 +82,6 @@ def test_a_run_that_fails_does_not_block_the_next(home, tmp_path):
     with pytest.raises(SystemExit, match="1 recipes have pairs of pictures"):
         run(fit, "retrieve", "--graphs", EXAMPLE, "--out", tmp_path)
     assert not any(tmp_path.iterdir())
-
-
-def test_an_output_that_cannot_be_written_is_refused_before_any_work(tmp_path):
-    (tmp_path / "file").touch()
-    with pytest.raises(SystemExit, match="file is not a folder that can be written to"):
-        run(fit, "link", "--out", tmp_path / "file/run")
 
 
 def test_a_missing_picture_is_named_or_else_counted(home):
@@ -150,7 +116,7 @@ def test_a_graph_is_drawn_and_nothing_is_overwritten(home, tmp_path):
     command = ["draw", home / "kitchen", "--recipe", "synthetic-001", "--out", tmp_path / "graph.png"]
     run(use, *command)
     assert (0xF8, 0xC9, 0x8F) in {colour for _, colour in Image.open(command[-1]).convert("RGB").getcolors(1 << 20)}
-    with pytest.raises(SystemExit, match="graph.png is already there"):
+    with pytest.raises(SystemExit, match="graph.png already exists"):
         run(use, *command)
 
 

@@ -1,18 +1,17 @@
-"""Frozen pretrained networks, chosen by hub name or folder, and loaded only for what the cache lacks."""
+"""Features of pictures and text from frozen networks, which are loaded only for what the cache lacks."""
 
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
 import torch
 from PIL import Image
 from torch import Tensor
 
+from agents.pretrained import Pretrained
 from agents.recipe.cache import cached
 from corpora.extras import require_extra
 from corpora.files import read_bytes
@@ -20,40 +19,17 @@ from corpora.recipe.pictures import Region, open_picture
 from envs.errors import InputError
 
 
-def lasting_name(name: str) -> str:
-    """The name under which a network is found again from any working folder."""
-    return str(Path(name).resolve()) if Path(name).is_dir() else name
-
-
 @dataclass
-class _Frozen:
-    name: str
+class _Cached(Pretrained):
     cache: Path
-    device: torch.device
 
     def _load(self, loader: str, method: str = "from_pretrained") -> Any:
         require_extra("recipe", "transformers")
-        import transformers
-
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
-            return getattr(getattr(transformers, loader), method)(self.name, trust_remote_code=False)
-        except (OSError, ValueError, ImportError, safetensors.SafetensorError) as error:
-            cause = str(error).strip().splitlines()[0][:200]
-            raise InputError(f"{self.name}: cannot be loaded as a pretrained network: {cause}") from None
-
-    @cached_property
-    def _network(self) -> Any:
-        return self._load("AutoModel").float().to(self.device).eval()
-
-    @cached_property
-    def _tokenizer(self) -> Any:
-        return self._load("AutoTokenizer")
+        return super()._load(loader, method)
 
 
 @dataclass
-class PictureNetwork(_Frozen):
+class PictureNetwork(_Cached):
     """A vector for each picture, squeezed whole into a square of `size` pixels (default: the network's own)."""
 
     size: int | None = None
@@ -69,36 +45,30 @@ class PictureNetwork(_Frozen):
         found = cached(self.cache, self.name, {f"caption {text}": text for text in texts}, self._read)
         return torch.stack([found[f"caption {text}"] for text in texts])
 
-    @cached_property
-    def _preparation(self) -> dict[str, Any]:
-        return self._load("ImageProcessingMixin", "get_image_processor_dict")[0]
-
     def _see(self, regions: list[Region]) -> list[Tensor]:
-        own = self._preparation.get("crop_size") or self._preparation.get("size", 224)
+        own = self.preparation.get("crop_size") or self.preparation.get("size", 224)
         side = self.size or (own if isinstance(own, int) else min(filter(None, own.values())))
         squares = [open_picture(region).resize((side, side), Image.Resampling.BICUBIC) for region in regions]
-        mean, spread = (torch.tensor(self._preparation.get(key, 0.5)) for key in ("image_mean", "image_std"))
-        pixels = ((torch.from_numpy(np.array(squares)) / 255 - mean) / spread).permute(0, 3, 1, 2).to(self.device)
-        tower = getattr(self._network, "get_image_features", self._network)
+        tower = getattr(self.network, "get_image_features", self.network)
         try:
-            output = tower(pixel_values=pixels)
+            output = tower(pixel_values=self.normalised(np.array(squares)))
         except (RuntimeError, ValueError) as error:
             cause = str(error).splitlines()[0][:200]
             raise InputError(f"{self.name}: does not take pictures of {side} pixels: {cause}") from None
         # A plain ViT's pooler is not among its published weights.
-        if self._network.config.model_type == "vit" or output.get("pooler_output") is None:
+        if self.network.config.model_type == "vit" or output.get("pooler_output") is None:
             return list(output.last_hidden_state[:, 0])
         return list(output.pooler_output.flatten(1))
 
     def _read(self, texts: list[str]) -> list[Tensor]:
-        if not hasattr(self._network, "get_text_features"):
+        if not hasattr(self.network, "get_text_features"):
             return [torch.zeros(1) for _ in texts]
-        length = self._network.config.text_config.max_position_embeddings
-        tokens = self._tokenizer(texts, padding="max_length", truncation=True, max_length=length, return_tensors="pt")
-        return list(self._network.get_text_features(**tokens.to(self.device)).pooler_output)
+        length = self.network.config.text_config.max_position_embeddings
+        tokens = self.tokenizer(texts, padding="max_length", truncation=True, max_length=length, return_tensors="pt")
+        return list(self.network.get_text_features(**tokens.to(self.device)).pooler_output)
 
 
-class TextNetwork(_Frozen):
+class TextNetwork(_Cached):
     """A BERT, or any encoder like it."""
 
     def pieces(self, lines: Sequence[str]) -> list[tuple[Tensor, Tensor]]:
@@ -107,10 +77,10 @@ class TextNetwork(_Frozen):
         return [(found[f"line {line}"][:, :2].long(), found[f"line {line}"][:, 2:]) for line in lines]
 
     def _read(self, lines: list[str]) -> list[Tensor]:
-        if self._network.main_input_name != "input_ids" or not self._tokenizer.is_fast:
+        if self.network.main_input_name != "input_ids" or not self.tokenizer.is_fast:
             raise InputError(f"{self.name}: not a text encoder with a fast tokenizer (tokenizer.json)")
-        length = min(self._tokenizer.model_max_length, self._network.config.max_position_embeddings)
-        tokens = self._tokenizer(
+        length = min(self.tokenizer.model_max_length, self.network.config.max_position_embeddings)
+        tokens = self.tokenizer(
             lines,
             padding=True,
             truncation=True,
@@ -120,7 +90,7 @@ class TextNetwork(_Frozen):
             return_tensors="pt",
         )
         line, ranges = tokens.pop("overflow_to_sample_mapping"), tokens.pop("offset_mapping")
-        rows = torch.cat([ranges, self._network(**tokens.to(self.device)).last_hidden_state.cpu()], -1)
+        rows = torch.cat([ranges, self.network(**tokens.to(self.device)).last_hidden_state.cpu()], -1)
         real = ranges[..., 1] > ranges[..., 0]
         return [rows[real & (line == index)[:, None]] for index in range(len(lines))]
 

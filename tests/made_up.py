@@ -1,0 +1,107 @@
+"""Fixtures: small made-up corpora, and tiny untrained networks in place of the pretrained ones."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from corpora.recipe.graph import Edge, Node, Recipe
+from corpora.recipe.kitchen import pantry
+from corpora.recipe.layout import lay_out
+from corpora.recipe.standoff import write_standoff
+
+ADD = "Add\tB-Action\n5\tB-Amount\nml\tI-Amount\n{0}\tB-Reagent\n.\tO\n"
+RINSE = "Rinse\tB-Action\nthe\tO\n{0}\tB-Reagent\nin\tO\nflask\tB-Location\n.\tO\n"
+
+
+@pytest.fixture(scope="session")
+def static_game():
+    """A function from a seed to both players' lines of a made-up game, in OneCommon's form."""
+
+    def lines(seed):
+        dots = np.random.default_rng(seed).uniform(-0.7, 0.7, (9, 4)).round(3)
+        dots[2, 3] = -1
+        text = ""
+        for ids, speakers, phrase in [(range(7), "YOU: THEM:", "1 3 5"), (range(2, 9), "THEM: YOU:", "9 9 10")]:
+            opener, other = speakers.split()
+            text += (
+                f"<input> {' '.join(map(str, dots[ids].ravel()))} </input> "
+                f"<dialogue> {opener} a dark dot ? <eos> {other} yes pick it <eos> {opener} ok <selection> </dialogue> "
+                f"<referents> {phrase} {' '.join(str(int(dot == 2)) for dot in ids)} </referents> "
+                f"<output> {ids.index(2)} </output> <real_ids> {' '.join(map(str, ids))} </real_ids> "
+                f"<chat_id> C_{seed} </chat_id>\n"
+            )
+        return text
+
+    return lines
+
+
+@pytest.fixture
+def made_up_data(tmp_path, monkeypatch, static_game):
+    (folder := tmp_path / "data" / "onecommon").mkdir(parents=True)
+    for name, seeds in [("train", range(60)), ("valid", range(60, 80)), ("test", range(80, 84))]:
+        (folder / f"{name}_reference_1.txt").write_text("".join(map(static_game, seeds)))
+    monkeypatch.setenv("COMMONGROUND_DATA", str(folder.parent))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_wlp(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wlp")
+    for split, count in (("train", 80), ("dev", 4), ("test", 4)):
+        (folder / split).mkdir()
+        lines = (form.format(f"{split}{number}") for number in range(count) for form in (ADD, RINSE))
+        (folder / split / "p_conll.txt").write_text("\n".join(lines))
+    return folder
+
+
+def salad(id):
+    """Two foods are prepared apart, and then each goes into a container of its own."""
+    tags = {"f": "F", "a": "Ac", "t": "T"}
+    layout = lay_out([], ["fafa", "ftafta"])
+    nodes = {f"T{at}": Node(tags[letter], at, at + 1) for at, letter in enumerate(layout.text) if letter in tags}
+    edges = [(0, 1, "Targ"), (2, 3, "Targ"), (1, 5, "F-eq"), (3, 8, "F-eq")]
+    edges += [(5, 7, "Targ"), (6, 7, "Dest"), (8, 10, "Targ"), (9, 10, "Dest")]
+    return Recipe(id, Path(), *layout, nodes, [Edge(f"T{a}", f"T{b}", label) for a, b, label in edges])
+
+
+@pytest.fixture(scope="session")
+def salads(tmp_path_factory):
+    """A function from a number to a brat folder of that many flow graphs."""
+
+    def write(count):
+        folder = tmp_path_factory.mktemp("salads")
+        write_standoff([salad(f"salad-{number}") for number in range(count)], folder)
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def tiny_networks(tmp_path_factory):
+    """A folder with `resnet` and `bert`."""
+    transformers = pytest.importorskip("transformers")
+    folder = tmp_path_factory.mktemp("networks")
+    torch.manual_seed(0)
+    sight = transformers.ResNetConfig(embedding_size=48, hidden_sizes=[64], depths=[1], layer_type="basic")
+    transformers.ResNetModel(sight).save_pretrained(folder / "resnet")
+    (folder / "resnet/preprocessor_config.json").write_text('{"size": 24}')
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *pantry.FOODS, *pantry.CONTAINERS, *pantry.CUTTING]
+    transformers.BertTokenizer({word: id for id, word in enumerate(words)}).save_pretrained(folder / "bert")
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 32}
+    text = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=16, **sizes)
+    transformers.BertModel(text).save_pretrained(folder / "bert")
+    return folder
+
+
+@pytest.fixture
+def video(tmp_path):
+    """Ten seconds whose grey level is 20 times the time."""
+    av = pytest.importorskip("av")
+    with av.open(tmp_path / "run.mkv", "w") as container:
+        stream = container.add_stream("ffv1", rate=10, width=64, height=32, pix_fmt="bgr0")
+        for index in range(100):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((32, 64, 3), 2 * index, np.uint8))))
+        container.mux(stream.encode())
+    return tmp_path / "run.mkv"

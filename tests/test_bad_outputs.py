@@ -1,0 +1,104 @@
+"""Every command that writes, given a read-only folder or a disk that is full or fills up."""
+
+import contextlib
+import ctypes
+import os
+import resource
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+TINY_RECIPE = "--graphs {graphs} --network {networks}/resnet --cache {cache} --epochs 1 --folds 2 --models text"
+COMMANDS = [
+    "corpora export {games} --out {out}/games.json",
+    "corpora agree {recipe} {recipe} --merge {out}/boxes.json",
+    "sim.selfplay --games 1 --agent darkest --out {out}/games.jsonl",
+    "sim.replay {games} --turns 1 --fps 1 --scale 0.5 --gif {out}/game.gif",
+    "sim.report {games} --out {out}/report.html",
+    "sim.lab write {track} --out {out}/protocol.md",
+    "sim.lab simulate {out}/runs --data {wlp}",
+    "sim.recipe draw {recipe} --out {out}/graph.png",
+    "sim.recipe brat {recipe} --out {out}/brat",
+    "sim.recipe frames {video} --out {out}/frames",
+    "sim.recipe kitchen --graphs {graphs} --out {out}/kitchen",
+    "sim.recipe retrieve {recipe}/marked-ja.txt --pictures {recipe}/pictures --untrained --network {networks}/resnet "
+    "--cache {cache} --out {out}/answers",
+    "train.dialogue --steps 1 --scripted-games 2 --validation-games 1 --no-people --out {out}/run",
+    "train.rl --rollouts 1 --games 3 --evaluation-games 1 --no-people --out {out}/run",
+    "train.lab --data {wlp} --epochs 0.1 --out {out}/run",
+    f"train.recipe retrieve {TINY_RECIPE} --out {{out}}/run",
+]
+
+
+@contextlib.contextmanager
+def read_only(folder):
+    """Root may write anywhere, so this thread goes without its privileges for a while."""
+    folder.chmod(0o555)
+    header, held = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    with contextlib.ExitStack() as stack:
+        stack.callback(folder.chmod, 0o755)
+        if os.geteuid() == 0:
+            libc = ctypes.CDLL(None)
+            libc.capget(header, held)
+            libc.capset(header, (ctypes.c_uint32 * 6)(0, *held[1:]))
+            stack.callback(libc.capset, header, held)
+        yield
+
+
+@contextlib.contextmanager
+def room_for(size):
+    """To a writer, a limit on the size of a file is a full disk."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.fixture
+def places(tmp_path, salads, tiny_networks, tiny_wlp, video):
+    return {
+        "games": ROOT / "tests/released/format1.jsonl",
+        "recipe": ROOT / "examples/recipe",
+        "track": ROOT / "examples/lab/pcr/table1.track.csv",
+        "graphs": salads(4),
+        "networks": tiny_networks,
+        "cache": tmp_path / "cache",
+        "wlp": tiny_wlp,
+        "video": video,
+    }
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+@pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.split(" {")[0].split(" --")[0])
+def test_the_place_and_the_cause_are_named_and_no_file_is_left_cut(command, places, run, refused, tmp_path):
+    def words(out):
+        out.mkdir()
+        (out / "earlier.txt").write_text("kept")
+        return [word.format(out=out, **places) for word in command.split()]
+
+    run(*words(tmp_path / "roomy"))
+    whole = contents(tmp_path / "roomy")
+    assert len(whole) > 1
+    for name, cause, trouble in [
+        ("locked", "Permission denied", read_only(tmp_path / "locked")),
+        ("full", "File too large", room_for(0)),
+        ("filling", "File too large", room_for(max(map(len, whole.values())) // 2)),
+    ]:
+        arguments = words(tmp_path / name)
+        with trouble:
+            line = refused(*arguments)
+        assert str(tmp_path / name) in line and cause in line
+        left = contents(tmp_path / name)
+        assert left[Path("earlier.txt")] == b"kept"
+        assert all(len(content) in (0, len(whole[file])) for file, content in left.items() if "logs" not in file.parts)
+
+
+def test_play_refuses_a_read_only_folder_before_a_game_is_played(refused, tmp_path):
+    with read_only(tmp_path):
+        assert "Permission denied" in refused("sim.play", "--partner", "darkest", "--out", tmp_path / "games.jsonl")

@@ -19,6 +19,9 @@ from envs import generate_scenario
 
 HERE = Path(__file__).parent
 SURFACE = json.loads((HERE / "surface.json").read_text())
+EXAMPLES = HERE.parents[1] / "examples"
+RECIPE = EXAMPLES / "recipe"
+UNTRAINED = HERE / "format1-tasks"  # a tiny checkpoint of each kind, and the picture network that they name
 LOGITS = [0.30725, 0.32755, 0.28581, 0.34445, 0.34076, 0.34294, 0.35014]
 
 
@@ -56,3 +59,25 @@ def test_a_stored_checkpoint_gives_the_logits_it_gave():
     model, turns = load_model(str(HERE / "format1")), recorded_turns(read_games([HERE / "format1.jsonl"]), Counter())
     batch = make_batch([next(turns)], model.words, torch.device("cpu"))
     assert model.target_logits(model.hear(batch), batch.ends)[0].tolist() == pytest.approx(LOGITS, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("task", "steps", "name", "score"),
+    [
+        ("ground", [RECIPE], "Dice (Ac)", 0.7787),
+        ("link", [RECIPE], "box 4", 0.4410),
+        ("retrieve", [RECIPE / "marked-ja.txt", "--pictures", RECIPE / "pictures"], "carrot-diced.png", -1.5827),
+    ],
+)
+def test_a_stored_recipe_checkpoint_gives_the_answer_it_gave(run, tmp_path, monkeypatch, task, steps, name, score):
+    pytest.importorskip("transformers")
+    monkeypatch.chdir(UNTRAINED)
+    run("sim.recipe", task, *steps, "--model", task, "--out", tmp_path / "out", "--cache", tmp_path, "--sheets", 0)
+    best = json.loads((tmp_path / "out/answers.json").read_bytes())["questions"][0]["answers"][0]
+    assert (best["name"], best["score"]) == (name, pytest.approx(score, abs=1e-3))
+
+
+def test_a_stored_lab_checkpoint_writes_the_words_it_wrote(run):
+    track = EXAMPLES / "lab/pcr/table1.track.csv"
+    first, *_ = run("sim.lab", "write", track, "--model", UNTRAINED / "lab", "--json")["steps"]
+    assert first["sentence"].startswith("Distilled add add")

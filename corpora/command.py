@@ -26,8 +26,10 @@ def run_command(options: Any, main: Callable[[Any], object], argv: Sequence[str]
     except InputError as error:
         sys.exit(f"error: {' '.join(str(error).splitlines())}")
     except OSError as error:
+        if error.filename:
+            sys.exit(f"error: {error.filename}: {error.strerror}")
         _require_stdout()
-        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(130)
@@ -36,7 +38,7 @@ def run_command(options: Any, main: Callable[[Any], object], argv: Sequence[str]
 def _require_stdout() -> None:
     """If it is the results that cannot be written, say so once: Python would try them again on its way out."""
     try:
-        sys.stdout.flush()
+        print(flush=True)  # a flush alone shows nothing once the text that failed has been dropped
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1 if isinstance(error, BrokenPipeError) else f"error: standard output: {error.strerror}")

@@ -9,4 +9,5 @@ def require_extra(extra: str, *modules: str) -> None:
     """Refuse to go on unless each of the top-level `modules`, which `extra` installs, is there."""
     missing = [module for module in modules if find_spec(module) is None]
     if missing:
-        raise InputError(f'this needs {" and ".join(missing)}: run pip install ".[{extra}]"')
+        names = " and ".join(missing)
+        raise InputError(f'this needs {names}, from the {extra} extra: in a clone, run pip install ".[{extra}]"')

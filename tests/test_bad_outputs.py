@@ -4,6 +4,8 @@ import contextlib
 import ctypes
 import os
 import resource
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -102,3 +104,19 @@ def test_the_place_and_the_cause_are_named_and_no_file_is_left_cut(command, plac
 def test_play_refuses_a_read_only_folder_before_a_game_is_played(refused, tmp_path):
     with read_only(tmp_path):
         assert "Permission denied" in refused("sim.play", "--partner", "darkest", "--out", tmp_path / "games.jsonl")
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_results_that_cannot_be_printed_are_one_line_or_none_if_the_reader_has_left(unbuffered):
+    def complaint(stdout):
+        command = [sys.executable, "-m", "corpora", "stats", "examples/lab"]
+        env = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+        done = subprocess.run(command, cwd=ROOT, env=env, stdout=stdout, stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 1
+        return done.stderr
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe, Path("/dev/full").open("w") as full:
+        assert complaint(pipe) == ""
+        assert complaint(full) == "error: standard output: No space left on device\n"

@@ -12,6 +12,7 @@ MAX_SECONDS = 10_000_000  # months; a clock's timestamp is more
 
 _NUMBER = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2}|[eE]-\d{3})?"
 _CLOCK = re.compile(r"(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)")
+_JOINER = re.compile(r"(?<=[^\x00-\x7f])[\u200c\u200d](?=[^\x00-\x7f])")
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ class Row:
 
 
 def plain_text(text: str) -> str:
-    """One line, with single spaces and nothing invisible."""
+    """One line, with single spaces, and nothing invisible but the joiners that spell Persian words and emoji."""
     spaced = " ".join(unicodedata.normalize("NFC", text).split())
-    return spaced if spaced.isprintable() else " ".join("".join(filter(str.isprintable, spaced)).split())
+    if spaced.isprintable():
+        return spaced
+    joiners = {joiner.start() for joiner in _JOINER.finditer(spaced)}
+    return " ".join("".join(c for at, c in enumerate(spaced) if c.isprintable() or at in joiners).split())

@@ -37,7 +37,7 @@ def print_summary(summary: dict[str, Any], static: bool, sample: Game | None) ->
     print_tables(
         [
             Table(
-                f"{summary['games']:,} games",
+                f"{summary['games']:,} game{'s' * (summary['games'] != 1)}",
                 ["Players", "Turns won (95% interval)", "First turn", "Later turns"],
                 [ours, *published],
                 note,

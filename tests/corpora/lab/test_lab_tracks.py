@@ -143,3 +143,9 @@ def test_a_reader_gives_records_or_our_own_error(tmp_path_factory, start, pieces
     for read in (read_track, read_steps, read_verbs):
         with contextlib.suppress(InputError):
             assert read(path)
+
+
+def test_a_name_keeps_the_joiners_that_spell_it_and_loses_stray_ones(tmp_path):
+    names = ["لوله\u200cها", "👩\u200d🔬"]
+    track = read_track(saved(tmp_path, f"time,object\n1,{names[0]}\n2,{names[1]}\n3,\u200dtu\u200cbe\u200b\n"))
+    assert track.objects == [*names, "tube"]

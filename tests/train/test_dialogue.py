@@ -72,6 +72,7 @@ def test_reproduce_labels_scripted_games_and_resumes(run, refused, made_up_data,
     flags += ["--ablations", "none", "motion", "--out", tmp_path / "run", "--json"]
     run("train.reproduce", *flags, "--seeds", 1)
     assert "--resume" in refused("train.reproduce", *flags)
+    assert "--learning-rate must be" in refused("train.reproduce", *flags, "--learning-rate", "nan")
     finished = (tmp_path / "run/none-0/weights.safetensors").stat().st_mtime_ns
     (title, ours), (_, published) = run("train.reproduce", *flags, "--seeds", 2, "--resume").items()
     assert "scripted games" in title and "±" in ours[1]["turns won"] and published[0]["turns won"] == "1.94±0.09"

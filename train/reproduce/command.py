@@ -49,6 +49,8 @@ class Options:
     pretraining_steps: int = 2000
     """On people's static dialogues."""
     steps: int = 6000
+    learning_rate: float = 2e-3
+    """After pretraining. At twice the default, a short run may never learn to follow descriptions."""
     tokens: int = 2000
     """In a step."""
     selfplay_games: int = 2000
@@ -63,6 +65,7 @@ def main(options: Options) -> None:
         1, seeds=options.seeds, steps=options.steps, tokens=options.tokens, selfplay_games=options.selfplay_games
     )
     require_at_least(0, scripted_games=options.scripted_games, pretraining_steps=options.pretraining_steps)
+    require_at_least(0, learning_rate=options.learning_rate)
     # One experiment to a folder. A resumed run may add seeds and ablations.
     record = options.out / "experiment.json"
     identity = {name: v for name, v in identity_of(options).items() if name not in ("seeds", "ablations", "json")}
@@ -86,7 +89,8 @@ def main(options: Options) -> None:
             raise InputError(f"{source}: the split needs at least 5 games with 2 turns won, each on its own scenario")
         write_whole(record, identity_as_json(identity))
         steps = options.pretraining_steps, options.steps
-        trial = Trial(static, sources.Dialogues(train, valid), test, scenarios, steps, options.tokens, seed, device)
+        dynamic = sources.Dialogues(train, valid)
+        trial = Trial(static, dynamic, test, scenarios, steps, options.learning_rate, options.tokens, seed, device)
         for name, runs in results.items():
             path = options.out / f"{name}-{seed}" / "result.json"
             if not path.exists():

@@ -23,6 +23,8 @@ from train.dialogue.mixture import Augmenter, Mixture
 from train.dialogue.sources import Dialogues
 from train.loop import Metrics, Schedule, Task, fit
 
+PRETRAINING_RATE = 4e-3
+
 
 @dataclass
 class Trial:
@@ -31,6 +33,7 @@ class Trial:
     test: Sequence[Turn]
     scenarios: Sequence[Scenario]
     steps: tuple[int, int]  # of pretraining and of training
+    learning_rate: float
     tokens: int
     seed: int
     device: torch.device
@@ -40,21 +43,20 @@ class Trial:
         torch.manual_seed(self.seed)
         words = vocabulary(self.static.train + self.dynamic.train, min_count=3)
         model = DialogueModel(preset("paper", words, Style.RECORDED, ablation)).to(self.device)
-        for dialogues, steps, out in zip(
-            (self.static, self.dynamic), self.steps, (folder / "static", folder), strict=True
-        ):
-            if steps:
-                self._fit(model, dialogues, steps, out)
+        pretraining_steps, steps = self.steps
+        if pretraining_steps:
+            self._fit(model, self.static, pretraining_steps, PRETRAINING_RATE, folder / "static")
+        self._fit(model, self.dynamic, steps, self.learning_rate, folder)
         return self._score(DialogueModel.load(folder).to(self.device))
 
-    def _fit(self, model: DialogueModel, dialogues: Dialogues, steps: int, folder: Path) -> None:
+    def _fit(self, model: DialogueModel, dialogues: Dialogues, steps: int, rate: float, folder: Path) -> None:
         mixture = Mixture([(dialogues.train, 1.0)], self.tokens, self.seed)
         loss = functools.partial(mixture_loss, model, mixture, Augmenter(model.words, self.seed, lift=0, coach=False))
 
         def validate() -> Metrics:
             return {"score": listening_figures(model, {"valid": dialogues.valid})["valid_target"]}
 
-        schedule = Schedule(steps, 4e-3, validate_every=min(steps, 1000), seed=self.seed)
+        schedule = Schedule(steps, rate, validate_every=min(steps, 1000), seed=self.seed)
         fit(Task(model, loss, validate, lambda: model.save(folder)), schedule, folder, resume=True)
 
     def _score(self, model: DialogueModel) -> dict[str, Any]:

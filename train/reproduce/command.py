@@ -88,9 +88,18 @@ def main(options: Options) -> None:
         if not valid:
             raise InputError(f"{source}: the split needs at least 5 games with 2 turns won, each on its own scenario")
         write_whole(record, identity_as_json(identity))
-        steps = options.pretraining_steps, options.steps
-        dynamic = sources.Dialogues(train, valid)
-        trial = Trial(static, dynamic, test, scenarios, steps, options.learning_rate, options.tokens, seed, device)
+        trial = Trial(
+            static,
+            sources.Dialogues(train, valid),
+            test,
+            scenarios,
+            pretraining_steps=options.pretraining_steps,
+            steps=options.steps,
+            learning_rate=options.learning_rate,
+            tokens=options.tokens,
+            seed=seed,
+            device=device,
+        )
         for name, runs in results.items():
             path = options.out / f"{name}-{seed}" / "result.json"
             if not path.exists():

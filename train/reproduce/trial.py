@@ -32,7 +32,8 @@ class Trial:
     dynamic: Dialogues
     test: Sequence[Turn]
     scenarios: Sequence[Scenario]
-    steps: tuple[int, int]  # of pretraining and of training
+    pretraining_steps: int
+    steps: int
     learning_rate: float
     tokens: int
     seed: int
@@ -43,10 +44,9 @@ class Trial:
         torch.manual_seed(self.seed)
         words = vocabulary(self.static.train + self.dynamic.train, min_count=3)
         model = DialogueModel(preset("paper", words, Style.RECORDED, ablation)).to(self.device)
-        pretraining_steps, steps = self.steps
-        if pretraining_steps:
-            self._fit(model, self.static, pretraining_steps, PRETRAINING_RATE, folder / "static")
-        self._fit(model, self.dynamic, steps, self.learning_rate, folder)
+        if self.pretraining_steps:
+            self._fit(model, self.static, self.pretraining_steps, PRETRAINING_RATE, folder / "static")
+        self._fit(model, self.dynamic, self.steps, self.learning_rate, folder)
         return self._score(DialogueModel.load(folder).to(self.device))
 
     def _fit(self, model: DialogueModel, dialogues: Dialogues, steps: int, rate: float, folder: Path) -> None:
